@@ -1,0 +1,79 @@
+cmake_minimum_required(VERSION 3.25)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = " LIMIT_COUNT 1)
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(burnish VERSION ${version} LANGUAGES CXX)
+
+option(BURNISH_PYTHON "Build the Python extension" ON)
+option(BURNISH_TESTS "Build the C++ tests" OFF)
+option(BURNISH_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+# Kernels are unrolled by hand, so -O3 would only lengthen the build.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # Relative paths let every checkout share one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE_PROGRAM})
+endif()
+
+if(BURNISH_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+else()
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+endif()
+include(cmake/Dependencies.cmake)
+
+add_library(burnish_options INTERFACE)
+target_include_directories(burnish_options INTERFACE src)
+target_compile_options(burnish_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers
+                       # GCC 12 reports these falsely inside std::string and std::vector.
+                       $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+                       $<$<BOOL:${BURNISH_WERROR}>:-Werror>)
+target_link_libraries(burnish_options INTERFACE burnish_headers Threads::Threads ${CMAKE_DL_LIBS})
+
+# One static library for each folder of src/, linked to the layers that it may use.
+function(add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM layer_USES PREPEND burnish_)
+  if(NOT sources)
+    add_library(burnish_${name} INTERFACE)
+    target_link_libraries(burnish_${name} INTERFACE burnish_options ${layer_USES})
+    return()
+  endif()
+  add_library(burnish_${name} STATIC ${sources})
+  target_link_libraries(burnish_${name} PUBLIC burnish_options ${layer_USES})
+endfunction()
+
+add_layer(base)
+add_layer(ir USES base)
+add_layer(formats USES ir)
+add_layer(models USES formats)
+add_layer(passes USES ir)
+add_layer(targets USES passes)
+add_layer(runtime USES ir)
+add_layer(compiler USES passes runtime)
+add_layer(runners USES compiler formats)
+add_layer(measure USES runners)
+add_layer(workflow USES measure models targets)
+add_layer(cli USES workflow)
+
+set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS BURNISH_VERSION="${PROJECT_VERSION}")
+
+if(BURNISH_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()
