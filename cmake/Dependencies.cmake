@@ -1,6 +1,8 @@
 # Third-party C++ libraries. An installed copy is preferred; the rest come from conda-forge into the build folder.
 # All are used through their headers alone, so nothing of conda's is needed at run time.
 
+include(${CMAKE_CURRENT_LIST_DIR}/FetchPackages.cmake)
+
 set(fetched_prefix "${CMAKE_BINARY_DIR}/deps")
 set(missing_specs "")
 add_library(burnish_headers INTERFACE)
@@ -37,21 +39,7 @@ use_header(xxhash.h "xxhash >=0.8,<0.9")
 use_header(onnxruntime_c_api.h "onnxruntime-cpp 1.20.* *cpu*")
 
 if(missing_specs)
-  set(stamp "${fetched_prefix}/specs.txt")
-  set(fetched_specs "")
-  if(EXISTS "${stamp}")
-    file(READ "${stamp}" fetched_specs)
-  endif()
-  if(NOT fetched_specs STREQUAL "${missing_specs}")
-    message(STATUS "Fetching from conda-forge: ${missing_specs}")
-    execute_process(COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_LIST_DIR}/fetch_packages.py" "${fetched_prefix}"
-                            ${missing_specs} RESULT_VARIABLE fetch_failed)
-    if(fetch_failed)
-      message(FATAL_ERROR "Could not fetch ${missing_specs} from conda-forge. Install these libraries, or install "
-                          "py-rattler for ${Python_EXECUTABLE} and check the network.")
-    endif()
-    file(WRITE "${stamp}" "${missing_specs}")
-  endif()
+  fetch_packages("${fetched_prefix}" ${missing_specs})
   target_include_directories(burnish_headers SYSTEM BEFORE INTERFACE "${fetched_prefix}/include"
                              "${fetched_prefix}/include/onnxruntime"
                              "${fetched_prefix}/include/onnxruntime/core/session")

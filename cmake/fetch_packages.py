@@ -1,4 +1,4 @@
-"""Installs conda-forge packages, without their run-time dependencies, into a folder: only their headers are used."""
+"""Installs conda-forge packages, without their run-time dependencies, into a folder."""
 
 import asyncio
 import sys

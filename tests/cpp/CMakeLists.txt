@@ -1,8 +1,13 @@
-find_package(GTest CONFIG REQUIRED)
+find_package(GTest CONFIG QUIET)
+if(NOT TARGET GTest::gtest_main)
+  # conda-forge's later builds need a newer libstdc++ than GCC 12's.
+  fetch_packages("${CMAKE_BINARY_DIR}/test-deps" "gtest 1.14.*")
+  include("${CMAKE_BINARY_DIR}/test-deps/lib/cmake/GTest/GTestConfig.cmake")
+endif()
 
 add_library(burnish_test_support INTERFACE)
 target_include_directories(burnish_test_support INTERFACE .)
-target_link_libraries(burnish_test_support INTERFACE GTest::gtest_main)
+target_link_libraries(burnish_test_support INTERFACE GTest::gtest_main $<TARGET_NAME_IF_EXISTS:GTest::gmock>)
 
 # One executable for each folder here, linked to the layer of the same name.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
