@@ -1,0 +1,1 @@
+"""Times Burnish beside its peers. `make bench` runs it, and docs/development.md gives the method."""

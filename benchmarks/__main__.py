@@ -1,0 +1,45 @@
+"""Runs the rows whose names contain any of the filters, and prints each as it finishes."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import table
+from benchmarks.encoder_export import ExportSuite
+from benchmarks.encoder_inference import InferenceSuite
+from benchmarks.encoder_models import BERT_BASE, ENCODERS
+from benchmarks.race import ContenderError
+from benchmarks.rows import Suite
+
+SUITES: list[Suite] = [*map(InferenceSuite, ENCODERS), ExportSuite(BERT_BASE)]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="benchmarks", description=__doc__)
+    parser.add_argument("filters", nargs="*", default=[""], help="such as minilm, minilm/query, /full, open or export")
+    filters = parser.parse_args().filters
+
+    chosen = [(suite, [row for row in suite.rows if any(text in row for text in filters)]) for suite in SUITES]
+    if not any(rows for _, rows in chosen):
+        parser.error("no row matches. The rows are: " + ", ".join(row for suite in SUITES for row in suite.rows))
+
+    results = []
+    print(table.HEADER, flush=True)
+    for suite, rows in chosen:
+        if not rows:
+            continue
+        with tempfile.TemporaryDirectory(prefix="burnish-bench-") as scratch:
+            for result in suite.measure(rows, Path(scratch)):
+                print(table.format_result(result), flush=True)
+                results.append(result)
+    print(table.format_summary(results))
+    # A missed goal is a finding; a row that could not be measured is a failure.
+    return 0 if all(result.ratio is not None for result in results) else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except ContenderError as error:
+        sys.exit(f"A peer that the benchmark cannot do without failed with {error}")

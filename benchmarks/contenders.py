@@ -1,0 +1,103 @@
+"""Contenders, and the worker processes that run them."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from benchmarks.limits import CORES
+from benchmarks.processes import describe_exit
+from benchmarks.race import ContenderError
+from benchmarks.runtimes import Feeds
+from tools.environments import ROOT, python_of
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    runtime: str
+    """A key of runtimes.RUNTIMES. A peer's is also the name of its environment."""
+    model: Path
+    output: str
+
+
+def save_calls(calls: list[Feeds], folder: Path) -> list[Path]:
+    """Writes each call's inputs to a file, for workers to read."""
+    folder.mkdir()
+    paths = [folder / f"{index}.npz" for index in range(len(calls))]
+    for path, feeds in zip(paths, calls, strict=True):
+        np.savez(path, **feeds)
+    return paths
+
+
+class Worker:
+    """An entrant that keeps its model open from one run to the next."""
+
+    def __init__(self, process: subprocess.Popen[bytes], log: IO[bytes]) -> None:
+        self._process = process
+        self._log = log
+        self._unsent_calls: list[Path] = []
+
+    def set_calls(self, calls: list[Path]) -> None:
+        # Sent with the next run, so that a worker which cannot start fails in the race, where it is reported.
+        self._unsent_calls = calls
+
+    def run(self) -> float:
+        if self._unsent_calls:
+            self._request("load_calls", [str(path) for path in self._unsent_calls])
+            self._unsent_calls = []
+        return float(self._request("run"))
+
+    def answers(self) -> list[np.ndarray]:
+        with tempfile.NamedTemporaryFile(suffix=".npz") as file:
+            self._request("save_answers", file.name)
+            with np.load(file.name) as arrays:
+                return list(arrays.values())
+
+    def _request(self, method: str, *arguments: Any) -> Any:
+        assert self._process.stdin and self._process.stdout
+        with contextlib.suppress(BrokenPipeError):
+            self._process.stdin.write(json.dumps([method, *arguments]).encode() + b"\n")
+        reply = self._process.stdout.readline()
+        if not reply:
+            raise ContenderError(describe_exit(self._process.wait(), self._log))
+        return json.loads(reply)
+
+
+@contextlib.contextmanager
+def start_worker(contender: Contender) -> Iterator[Worker]:
+    python = sys.executable if contender.runtime == "burnish" else python_of(contender.runtime)
+    command = [python, "-m", "benchmarks.worker", contender.runtime, contender.model, contender.output, str(CORES)]
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(
+            command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, cwd=ROOT
+        ) as process,
+    ):
+        yield Worker(process, log)
+
+
+class FreshStart:
+    """An entrant that opens its model in a new process for every run. The process's start is not timed."""
+
+    def __init__(self, contender: Contender, calls: list[Path]) -> None:
+        self._contender = contender
+        self._calls = calls
+        self._answers: list[np.ndarray] = []
+
+    def run(self) -> float:
+        with start_worker(self._contender) as worker:
+            worker.set_calls(self._calls)
+            seconds = worker.run()
+            self._answers = worker.answers()
+        return seconds
+
+    def answers(self) -> list[np.ndarray]:
+        return self._answers

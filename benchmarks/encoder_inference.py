@@ -1,0 +1,86 @@
+"""The rows that run an encoder: each workload in fp32, and opening the model for a first answer."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.contenders import Contender, FreshStart, Worker, save_calls, start_worker
+from benchmarks.encoder_models import Encoder
+from benchmarks.limits import measure_limits
+from benchmarks.peer_files import EXPORTED, OPTIMIZED, peer_folder
+from benchmarks.processes import run_command
+from benchmarks.race import ContenderError, race
+from benchmarks.rows import BURNISH, Result, Score
+from benchmarks.text_workloads import QUERY, WORKLOADS, Corpus, Workload
+
+OPEN_GOAL = 5
+
+
+@dataclass(frozen=True)
+class InferenceSuite:
+    encoder: Encoder
+
+    @property
+    def rows(self) -> list[str]:
+        return [*self._workloads, self._open_row]
+
+    def measure(self, rows: list[str], scratch: Path) -> Iterator[Result]:
+        folder = peer_folder(self.encoder)
+        corpus = Corpus(folder)
+        output = self.encoder.output
+        contenders = [
+            Contender("onnxruntime", "onnxruntime", folder / EXPORTED, output),
+            Contender("onnxruntime, optimized", "onnxruntime", folder / OPTIMIZED, output),
+            Contender("openvino", "openvino", folder / EXPORTED, output),
+        ]
+        absent = []
+        try:
+            contenders.append(Contender(BURNISH, "burnish", self._compile(scratch), output))
+        except ContenderError as error:
+            absent.append(Score(BURNISH, failure=f"failed to compile: {error}"))
+
+        workloads = {row: workload for row, workload in self._workloads.items() if row in rows}
+        if workloads:
+            with contextlib.ExitStack() as stack:
+                workers = {contender.name: stack.enter_context(start_worker(contender)) for contender in contenders}
+                for row, workload in workloads.items():
+                    calls = save_calls(corpus.calls(workload), scratch / workload.name)
+                    result = self._time_workload(row, workload, calls, workers)
+                    result.scores.extend(absent)
+                    yield result
+
+        if self._open_row in rows:
+            calls = save_calls(corpus.calls(QUERY)[1:2], scratch / "open")
+            entrants = {entry.name: FreshStart(entry, calls) for entry in contenders if entry.runtime != "openvino"}
+            yield Result(self._open_row, race(entrants) + absent, OPEN_GOAL)
+
+    @property
+    def _workloads(self) -> dict[str, Workload]:
+        # An output for each token has values at padded positions too, so there is no padding to skip.
+        per_token = self.encoder.output == "last_hidden_state"
+        return {f"{self.encoder.name}/{each.name}": each for each in WORKLOADS if not (per_token and each.padded)}
+
+    @property
+    def _open_row(self) -> str:
+        return f"{self.encoder.name}/open"
+
+    def _compile(self, scratch: Path) -> Path:
+        path = scratch / "model.burnish"
+        keywords = {"output": str(path)}
+        if self.encoder.output == "last_hidden_state":
+            keywords["task"] = self.encoder.task  # The checkpoint's own task would add its head.
+        script = f"import burnish; assert burnish.compile({self.encoder.hub_id!r}, **{keywords!r})['ok'], 'not ok'"
+        # An empty cache, so that the file is always that of the code being measured.
+        run_command([sys.executable, "-c", script], {"BURNISH_CACHE": str(scratch / "cache")})
+        return path
+
+    def _time_workload(self, row: str, workload: Workload, calls: list[Path], workers: dict[str, Worker]) -> Result:
+        for worker in workers.values():
+            worker.set_calls(calls)
+        scores = race(workers)
+        # Measured beside each row, because a shared machine's speed drifts.
+        limits = measure_limits(self.encoder.weight_bytes)
+        bound = limits.bound([self.encoder.cost(lengths) for lengths in workload.lengths])
+        return Result(row, scores, workload.goal, bound=bound)

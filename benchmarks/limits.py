@@ -1,0 +1,63 @@
+"""This machine's limits, and the least time that they allow a workload."""
+
+import hashlib
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.environments import ROOT
+
+CORES = len(os.sched_getaffinity(0))
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What one call cannot avoid."""
+
+    flops: int
+    bytes_read: int
+
+
+@dataclass(frozen=True)
+class Bound:
+    seconds: float
+    flops: int
+    description: str
+
+
+@dataclass(frozen=True)
+class Limits:
+    flops_per_second: float
+    bytes_per_second: float
+
+    def bound(self, calls: list[Cost]) -> Bound:
+        """Each call takes the longer of its arithmetic and its reading, as if the two overlapped perfectly."""
+        arithmetic = [call.flops / self.flops_per_second for call in calls]
+        reading = [call.bytes_read / self.bytes_per_second for call in calls]
+        binding = "arithmetic" if sum(arithmetic) >= sum(reading) else "reading the weights"
+        peaks = f"{self.flops_per_second / 1e9:.0f} GFLOP/s and {self.bytes_per_second / 1e9:.1f} GB/s"
+        return Bound(
+            seconds=sum(map(max, arithmetic, reading)),
+            flops=sum(call.flops for call in calls),
+            description=f"{binding}; {CORES} cores reach {peaks}",
+        )
+
+
+def measure_limits(working_set_bytes: int) -> Limits:
+    """Bandwidth is measured on as many bytes as the model has, since a large cache holds part of a small model."""
+    command = [str(_program()), str(CORES), str(working_set_bytes)]
+    return Limits(*map(float, subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()))
+
+
+def _program() -> Path:
+    source = Path(__file__).with_suffix(".cpp")
+    # The name covers the CPU's features, because the checkout may move to another machine.
+    cpu_lines = Path("/proc/cpuinfo").read_bytes().splitlines()
+    features = next((line for line in cpu_lines if line.startswith((b"flags", b"Features"))), b"")
+    program = ROOT / "build" / f"limits-{hashlib.sha256(source.read_bytes() + features).hexdigest()[:12]}"
+    if not program.exists():
+        program.parent.mkdir(exist_ok=True)
+        flags = ["-std=c++20", "-O2", "-march=native", "-ffp-contract=fast", "-pthread"]
+        subprocess.run([os.environ.get("CXX", "c++"), *flags, source, "-o", program], check=True)
+    return program
