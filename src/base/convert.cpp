@@ -1,0 +1,138 @@
+#include "base/convert.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "base/error.h"
+
+namespace burnish {
+namespace {
+
+struct Half {
+  uint16_t bits;
+
+  Half() = default;
+  explicit Half(double value) {
+    const auto sign = static_cast<uint16_t>(std::signbit(value) ? 0x8000 : 0);
+    const double magnitude = std::abs(value);
+    if (std::isnan(value)) {
+      bits = sign | 0x7E00;
+    } else if (magnitude >= 65520.0) {  // Halfway from the largest half to 2^16.
+      bits = sign | 0x7C00;
+    } else {
+      // A mantissa that rounds up to 2048 carries into the exponent, as it should.
+      const int exponent = std::max(std::ilogb(magnitude), -14);
+      const auto mantissa = static_cast<int>(std::nearbyint(std::scalbn(magnitude, 10 - exponent)));
+      bits = sign | static_cast<uint16_t>(((exponent + 14) << 10) + mantissa);
+    }
+  }
+  explicit operator double() const {
+    const uint32_t magnitude = bits & 0x7FFFU;
+    // In a float's bit positions the exponent is 112 too small; one multiplication also mends subnormals.
+    const float value = magnitude >= 0x7C00 ? std::bit_cast<float>(magnitude << 13 | 0x7F800000U)
+                                            : std::bit_cast<float>(magnitude << 13) * 0x1p112F;
+    return (bits & 0x8000) != 0 ? -value : value;
+  }
+};
+
+struct BFloat {
+  uint16_t bits;
+
+  BFloat() = default;
+  explicit BFloat(double value) {
+    const auto wide = std::bit_cast<uint32_t>(static_cast<float>(value));
+    bits = static_cast<uint16_t>(std::isnan(value) ? 0x7FC0 : (wide + 0x7FFF + ((wide >> 16) & 1)) >> 16);
+  }
+  explicit operator double() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
+};
+
+// Any byte but zero is true, which C++'s bool does not promise.
+struct Boolean {
+  uint8_t byte;
+
+  Boolean() = default;
+  explicit Boolean(double value) : byte(value != 0 ? 1 : 0) {}
+  explicit operator double() const { return byte != 0 ? 1 : 0; }
+};
+
+template <class Visitor>
+void visit_type(DType dtype, const Visitor& visit) {
+  switch (dtype) {
+    case DType::kFloat32: return visit(float{});
+    case DType::kFloat64: return visit(double{});
+    case DType::kFloat16: return visit(Half{});
+    case DType::kBFloat16: return visit(BFloat{});
+    case DType::kBool: return visit(Boolean{});
+    case DType::kInt8: return visit(int8_t{});
+    case DType::kInt16: return visit(int16_t{});
+    case DType::kInt32: return visit(int32_t{});
+    case DType::kInt64: return visit(int64_t{});
+    case DType::kUint8: return visit(uint8_t{});
+    case DType::kUint16: return visit(uint16_t{});
+    case DType::kUint32: return visit(uint32_t{});
+    case DType::kUint64: return visit(uint64_t{});
+    default: fail("{} elements cannot be converted", dtype);
+  }
+}
+
+template <class To, class From>
+To convert_one(From value) {
+  if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
+    return static_cast<To>(value);
+  } else if constexpr (std::is_integral_v<To>) {
+    const auto real = static_cast<double>(value);
+    if (std::isnan(real)) return 0;
+    if (real >= static_cast<double>(std::numeric_limits<To>::max())) return std::numeric_limits<To>::max();
+    if (real <= static_cast<double>(std::numeric_limits<To>::min())) return std::numeric_limits<To>::min();
+    return static_cast<To>(real);
+  } else {
+    return static_cast<To>(static_cast<double>(value));
+  }
+}
+
+template <class From, class To>
+void convert_run(const std::byte* from, int64_t from_stride, std::byte* to, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    From value;
+    std::memcpy(&value, from + i * from_stride * int64_t{sizeof(From)}, sizeof(From));
+    const To converted = convert_one<To>(value);
+    std::memcpy(to + i * int64_t{sizeof(To)}, &converted, sizeof(To));
+  }
+}
+
+// Going through one wide type needs a loop for each type rather than for each pair of types.
+template <class Wide>
+void convert_through(DType from_type, const std::byte* from, int64_t from_stride, DType to_type, std::byte* to,
+                     int64_t count) {
+  constexpr int64_t kRun = 256;
+  std::array<std::byte, kRun * sizeof(Wide)> wide;
+  for (int64_t done = 0; done < count; done += kRun) {
+    const int64_t run = std::min(kRun, count - done);
+    visit_type(from_type, [&]<class From>(From) {
+      convert_run<From, Wide>(from + done * from_stride * int64_t{sizeof(From)}, from_stride, wide.data(), run);
+    });
+    visit_type(to_type,
+               [&]<class To>(To) { convert_run<Wide, To>(wide.data(), 1, to + done * int64_t{sizeof(To)}, run); });
+  }
+}
+
+}  // namespace
+
+void convert(DType from_type, const void* from, int64_t from_stride, DType to_type, void* to, int64_t count) {
+  if (count == 0) return;
+  const auto* source = static_cast<const std::byte*>(from);
+  auto* target = static_cast<std::byte*>(to);
+  if (from_type == to_type && from_stride == 1) {
+    std::memcpy(to, from, byte_size(to_type, count));
+  } else if (is_floating(from_type) || is_floating(to_type)) {
+    convert_through<double>(from_type, source, from_stride, to_type, target, count);
+  } else {
+    convert_through<int64_t>(from_type, source, from_stride, to_type, target, count);
+  }
+}
+
+}  // namespace burnish

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace burnish {
+
+/// Element types. The numbers are those of ONNX's TensorProto.DataType.
+enum class DType : uint8_t {
+  kUndefined = 0,
+  kFloat32 = 1,
+  kUint8 = 2,
+  kInt8 = 3,
+  kUint16 = 4,
+  kInt16 = 5,
+  kInt32 = 6,
+  kInt64 = 7,
+  kBool = 9,
+  kFloat16 = 10,
+  kFloat64 = 11,
+  kUint32 = 12,
+  kUint64 = 13,
+  kBFloat16 = 16,
+  kUint4 = 21,
+  kInt4 = 22,
+};
+
+/// NumPy's name, such as "float32".
+std::string to_string(DType dtype);
+std::optional<DType> dtype_from_name(std::string_view name);
+std::optional<DType> dtype_from_number(int64_t onnx_number);
+
+int bit_width(DType dtype);
+bool is_floating(DType dtype);
+
+/// The bytes that `count` packed elements take. Fails on overflow.
+int64_t byte_size(DType dtype, int64_t count);
+
+template <class T>
+consteval DType dtype_of() {
+  if (std::is_same_v<T, float>) return DType::kFloat32;
+  if (std::is_same_v<T, double>) return DType::kFloat64;
+  if (std::is_same_v<T, int64_t>) return DType::kInt64;
+  if (std::is_same_v<T, int32_t>) return DType::kInt32;
+  if (std::is_same_v<T, int8_t>) return DType::kInt8;
+  if (std::is_same_v<T, uint8_t>) return DType::kUint8;
+  if (std::is_same_v<T, bool>) return DType::kBool;
+  return DType::kUndefined;
+}
+
+}  // namespace burnish
