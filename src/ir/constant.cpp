@@ -1,0 +1,146 @@
+#include "ir/constant.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "base/interrupt.h"
+#include "base/mapped_file.h"
+
+namespace burnish {
+namespace {
+
+constexpr int64_t kPieceBytes = 2 << 20;
+
+ConstantPtr make(DType dtype, const Extents& shape, recipe::Any recipe) {
+  return std::make_shared<const Constant>(dtype, shape, std::move(recipe));
+}
+
+void expect_rank(const Constant& constant, int rank, std::string_view action) {
+  if (constant.shape().rank() != rank) fail("cannot {} a constant of shape {}", action, constant.shape());
+}
+
+void release_part(const recipe::Stored& stored, const TensorView& part) {
+  if (stored.file) stored.file->release({part.bytes(), static_cast<size_t>(part.size_bytes())});
+}
+
+}  // namespace
+
+Constant::Constant(DType dtype, const Extents& shape, recipe::Any recipe)
+    : dtype_(dtype), shape_(shape), recipe_(std::move(recipe)) {
+  if (bit_width(dtype) < 8 && !std::holds_alternative<recipe::Stored>(recipe_)) {
+    fail("{} constants cannot be rearranged", dtype);
+  }
+}
+
+ConstantPtr Constant::of(Tensor tensor) {
+  const TensorView view = tensor;
+  return make(view.dtype, view.shape, recipe::Stored{std::move(tensor), nullptr});
+}
+
+ConstantPtr Constant::mapped(std::shared_ptr<const MappedFile> file, int64_t offset, DType dtype,
+                             const Extents& shape) {
+  const auto bytes = file->range(offset, byte_size(dtype, shape.count()));
+  Tensor tensor{{dtype, shape, const_cast<std::byte*>(bytes.data())}, file};
+  return make(dtype, shape, recipe::Stored{std::move(tensor), std::move(file)});
+}
+
+ConstantPtr Constant::cast(ConstantPtr source, DType dtype) {
+  if (source->dtype() == dtype) return source;
+  const Extents shape = source->shape();
+  return make(dtype, shape, recipe::Cast{std::move(source)});
+}
+
+ConstantPtr Constant::transposed(ConstantPtr source) {
+  expect_rank(*source, 2, "transpose");
+  if (const auto* twice = std::get_if<recipe::Transposed>(&source->recipe())) return twice->source;
+  const Constant& from = *source;
+  return make(from.dtype(), {from.shape()[1], from.shape()[0]}, recipe::Transposed{std::move(source)});
+}
+
+ConstantPtr Constant::concatenated(std::vector<ConstantPtr> sources, int64_t axis) {
+  if (sources.empty()) fail("cannot concatenate no constants");
+  const Constant& first = *sources.front();
+  if (first.shape().rank() == 0 || (axis != 0 && (axis != 1 || first.shape().rank() != 2))) {
+    fail("cannot concatenate constants of shape {} along axis {}", first.shape(), axis);
+  }
+  Extents shape = first.shape();
+  shape[axis] = 0;
+  for (const ConstantPtr& source : sources) {
+    Extents others = source->shape();
+    others[axis] = shape[axis];
+    if (source->dtype() != first.dtype() || others != shape) {
+      fail("cannot concatenate {}{} with {}{}", first.dtype(), first.shape(), source->dtype(), source->shape());
+    }
+    shape[axis] += source->shape()[axis];
+  }
+  return make(first.dtype(), shape, recipe::Concatenated{std::move(sources), axis});
+}
+
+ConstantPtr Constant::packed(ConstantPtr source, int64_t width) {
+  expect_rank(*source, 2, "pack");
+  const auto* stored = std::get_if<recipe::Unpacked>(&source->recipe());
+  if (stored != nullptr && stored->source->shape()[2] == width) return stored->source;
+  const Constant& from = *source;
+  return make(from.dtype(), {ceil_div(from.rows(), width), from.columns(), width}, recipe::Packed{std::move(source)});
+}
+
+ConstantPtr Constant::unpacked(ConstantPtr source, int64_t rows) {
+  expect_rank(*source, 3, "unpack");
+  const Extents panels = source->shape();
+  if (rows < 0 || panels[2] < 1 || ceil_div(rows, panels[2]) != panels[0]) {
+    fail("panels of shape {} do not hold {} rows", panels, rows);
+  }
+  const DType dtype = source->dtype();
+  return make(dtype, {rows, panels[1]}, recipe::Unpacked{std::move(source)});
+}
+
+Tensor Constant::materialize() const {
+  if (const auto* stored = std::get_if<recipe::Stored>(&recipe_)) {
+    const bool aligned = reinterpret_cast<uintptr_t>(stored->tensor.data) % byte_size(dtype_, 1) == 0;
+    if (aligned) return stored->tensor;
+  }
+  Tensor whole = Tensor::allocate(dtype_, shape_);
+  std::byte* next = whole.bytes();
+  stream([&](const TensorView& piece) { next = std::copy_n(piece.bytes(), piece.size_bytes(), next); });
+  return whole;
+}
+
+void Constant::stream(FunctionRef<void(const TensorView&)> sink) const {
+  const int64_t count = shape_.count();
+  if (count == 0) return;
+  if (const auto* stored = std::get_if<recipe::Stored>(&recipe_)) {
+    const int64_t step = kPieceBytes * 8 / bit_width(dtype_);
+    for (int64_t done = 0; done < count; done += step) {
+      check_interrupt();
+      const TensorView piece{dtype_, {std::min(step, count - done)}, stored->tensor.bytes() + byte_size(dtype_, done)};
+      sink(piece);
+      release_part(*stored, piece);
+    }
+    return;
+  }
+  const int64_t step = std::clamp<int64_t>(kPieceBytes / byte_size(dtype_, columns()), 1, rows());
+  const Tensor buffer = Tensor::allocate(dtype_, {step, columns()});
+  for (int64_t row = 0; row < rows(); row += step) {
+    check_interrupt();
+    const int64_t height = std::min(step, rows() - row);
+    read({row, height, 0, columns()}, buffer.bytes(), columns());
+    sink({dtype_, {height * columns()}, buffer.data});
+  }
+  release();
+}
+
+void Constant::release() const {
+  std::visit(
+      []<class Recipe>(const Recipe& recipe) {
+        if constexpr (std::is_same_v<Recipe, recipe::Stored>) {
+          release_part(recipe, recipe.tensor);
+        } else if constexpr (std::is_same_v<Recipe, recipe::Concatenated>) {
+          for (const ConstantPtr& source : recipe.sources) source->release();
+        } else {
+          recipe.source->release();
+        }
+      },
+      recipe_);
+}
+
+}  // namespace burnish

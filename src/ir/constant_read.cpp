@@ -1,0 +1,138 @@
+// Computes a window of a constant by its recipe.
+#include <algorithm>
+#include <cstring>
+
+#include "base/convert.h"
+#include "ir/constant.h"
+
+namespace burnish {
+namespace {
+
+using Window = Constant::Window;
+
+/// Matrix elements in memory.
+struct Rows {
+  std::byte* data;
+  int64_t stride;  // In elements.
+  int64_t element_size;
+  std::shared_ptr<const void> owner;
+
+  std::byte* at(int64_t row, int64_t column) const { return data + (row * stride + column) * element_size; }
+  Rows from(int64_t row, int64_t column) const { return {at(row, column), stride, element_size, nullptr}; }
+};
+
+// In place where the source is stored, else computed into a temporary.
+Rows look_at(const Constant& source, const Window& window) {
+  const int64_t element_size = byte_size(source.dtype(), 1);
+  if (const auto* stored = std::get_if<recipe::Stored>(&source.recipe())) {
+    return Rows{stored->tensor.bytes(), source.columns(), element_size, nullptr}.from(window.row, window.column);
+  }
+  const Tensor piece = Tensor::allocate(source.dtype(), {window.rows, window.columns});
+  source.read(window, piece.bytes(), window.columns);
+  return {piece.bytes(), window.columns, element_size, piece.owner};
+}
+
+template <int64_t kElementSize>
+void transpose_as(const Rows& source, const Rows& target, int64_t rows, int64_t columns) {
+  constexpr int64_t kTile = 16;  // A tile's lines stay in the first cache whatever the strides.
+  const int64_t source_step = source.stride * kElementSize;
+  for (int64_t top = 0; top < rows; top += kTile) {
+    for (int64_t left = 0; left < columns; left += kTile) {
+      const int64_t width = std::min(kTile, columns - left);
+      for (int64_t row = top; row < std::min(top + kTile, rows); ++row) {
+        const std::byte* from = source.at(left, row);
+        std::byte* to = target.at(row, left);
+        for (int64_t i = 0; i < width; ++i) std::memcpy(to + i * kElementSize, from + i * source_step, kElementSize);
+      }
+    }
+  }
+}
+
+// `rows` and `columns` are the target's.
+void transpose(const Rows& source, const Rows& target, int64_t rows, int64_t columns) {
+  switch (target.element_size) {
+    case 1: return transpose_as<1>(source, target, rows, columns);
+    case 2: return transpose_as<2>(source, target, rows, columns);
+    case 4: return transpose_as<4>(source, target, rows, columns);
+    default: return transpose_as<8>(source, target, rows, columns);
+  }
+}
+
+void copy_rows(const Rows& source, const Rows& target, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row) {
+    std::memcpy(target.at(row, 0), source.at(row, 0), columns * target.element_size);
+  }
+}
+
+struct Reader {
+  const Constant& constant;
+  const Window& window;
+  Rows target;
+
+  void operator()(const recipe::Stored& /*stored*/) const {
+    copy_rows(look_at(constant, window), target, window.rows, window.columns);
+  }
+
+  void operator()(const recipe::Cast& cast) const {
+    const Rows source = look_at(*cast.source, window);
+    for (int64_t row = 0; row < window.rows; ++row) {
+      convert(cast.source->dtype(), source.at(row, 0), 1, constant.dtype(), target.at(row, 0), window.columns);
+    }
+  }
+
+  void operator()(const recipe::Transposed& transposed) const {
+    const Rows source = look_at(*transposed.source, {window.column, window.columns, window.row, window.rows});
+    transpose(source, target, window.rows, window.columns);
+  }
+
+  void operator()(const recipe::Concatenated& parts) const {
+    const bool stacked = parts.axis == 0;
+    const int64_t wanted = stacked ? window.row : window.column;
+    const int64_t wanted_end = wanted + (stacked ? window.rows : window.columns);
+    int64_t start = 0;
+    for (const ConstantPtr& source : parts.sources) {
+      const int64_t first = std::max(start, wanted);
+      const int64_t size = std::min(start + source->shape()[parts.axis], wanted_end) - first;
+      if (size > 0 && stacked) {
+        source->read({first - start, size, window.column, window.columns}, target.at(first - wanted, 0), target.stride);
+      } else if (size > 0) {
+        source->read({window.row, window.rows, first - start, size}, target.at(0, first - wanted), target.stride);
+      }
+      start += source->shape()[parts.axis];
+    }
+  }
+
+  void operator()(const recipe::Packed& packed) const {
+    const int64_t depth = constant.shape()[1];
+    const int64_t width = constant.shape()[2];
+    const Tensor panel = Tensor::allocate(constant.dtype(), {depth, width});
+    const Rows panel_rows{panel.bytes(), width, target.element_size, nullptr};
+    for (int64_t i = 0; i < window.rows; ++i) {
+      const int64_t first = (window.row + i) * width;
+      const int64_t filled = std::min(width, packed.source->rows() - first);
+      if (filled < width) std::memset(panel.data, 0, panel.size_bytes());
+      transpose(look_at(*packed.source, {first, filled, 0, depth}), panel_rows, depth, filled);
+      copy_rows(panel_rows.from(0, window.column), target.from(i, 0), 1, window.columns);
+    }
+  }
+
+  void operator()(const recipe::Unpacked& unpacked) const {
+    const int64_t width = unpacked.source->shape()[2];
+    for (int64_t done = 0; done < window.rows;) {
+      const int64_t row = window.row + done;
+      const int64_t height = std::min(width - row % width, window.rows - done);
+      Rows panel = look_at(*unpacked.source, {row / width, 1, window.column * width, window.columns * width});
+      panel.stride = width;
+      transpose(panel.from(0, row % width), target.from(done, 0), height, window.columns);
+      done += height;
+    }
+  }
+};
+
+}  // namespace
+
+void Constant::read(const Window& window, std::byte* target, int64_t stride) const {
+  std::visit(Reader{*this, window, {target, stride, byte_size(dtype_, 1), nullptr}}, recipe_);
+}
+
+}  // namespace burnish

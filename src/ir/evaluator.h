@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace burnish {
+
+/// Runs a graph by each operator's reference or decomposition: slowly, in double precision, and rounding every value
+/// to its own type. `inputs` and the result are in the graph's order.
+std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs);
+
+/// One node, with no blocks, on the given inputs.
+std::vector<Tensor> evaluate(const Node& node, std::vector<Tensor> inputs);
+
+}  // namespace burnish

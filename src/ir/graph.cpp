@@ -1,0 +1,62 @@
+#include "ir/graph.h"
+
+#include "base/format.h"
+
+namespace burnish {
+namespace {
+
+std::string list_values(const Graph& graph, const Values& values, bool with_types) {
+  std::vector<std::string> items;
+  for (const ValueId value : values) {
+    if (value == ValueId::kNone) {
+      items.emplace_back("_");
+    } else if (with_types || graph[value].constant) {
+      items.push_back(text("%{}: {}", index_of(value), graph.type(value)));
+    } else {
+      items.push_back(text("%{}", index_of(value)));
+    }
+  }
+  return join(items);
+}
+
+std::string list_block(const Graph& graph, const Block& block, const std::string& indent) {
+  std::string lines = text("{}{}({}):\n", indent, block.name, list_values(graph, block.inputs, true));
+  for (const Node& node : block.nodes) {
+    lines += text("{}  {} = {}({})\n", indent, list_values(graph, node.outputs, true), node.op,
+                  list_values(graph, node.inputs, false));
+    for (const Block& inner : node.blocks) lines += list_block(graph, inner, indent + "    ");
+  }
+  return lines + text("{}  return {}\n", indent, list_values(graph, block.outputs, false));
+}
+
+}  // namespace
+
+const TensorType& Graph::type(ValueId value) const {
+  static const TensorType kAbsent;
+  return value == ValueId::kNone ? kAbsent : (*this)[value].type;
+}
+
+ConstantPtr Graph::constant(ValueId value) const { return value == ValueId::kNone ? nullptr : (*this)[value].constant; }
+
+void for_each_node(const Block& block, FunctionRef<void(const Node&)> visit) {
+  for (const Node& node : block.nodes) {
+    for (const Block& inner : node.blocks) for_each_node(inner, visit);
+    visit(node);
+  }
+}
+
+void for_each_use(const Node& node, FunctionRef<void(ValueId)> visit) {
+  for (const ValueId input : node.inputs) {
+    if (input != ValueId::kNone) visit(input);
+  }
+  for (const Block& block : node.blocks) {
+    for (const Node& inner : block.nodes) for_each_use(inner, visit);
+    for (const ValueId output : block.outputs) visit(output);
+  }
+}
+
+std::string to_string(const Node& node) { return node.scope.empty() ? node.op : text("{} in {}", node.op, node.scope); }
+
+std::string to_string(const Graph& graph) { return list_block(graph, graph.body, ""); }
+
+}  // namespace burnish

@@ -1,0 +1,14 @@
+#pragma once
+
+// Attention(query [B, Q, H], key [B, K, H], value [B, K, H], key_mask [B, K]?, distance_bias [heads, 2R + 1]?)
+//
+// For each head, softmax(scale * query.key + distance_bias[head, R + clamp(k - q, -R, R)] + (1 - key_mask) * mask_fill)
+// weighs the values. The mask may have any numeric type.
+#include "ir/builder.h"
+
+namespace burnish::ops {
+
+/// The bias of every query and key, [heads, Q, K]. Q and K are the sizes of axis 1 of `query` and `key`.
+ValueId expand_distance_bias(Builder& b, ValueId query, ValueId key, ValueId distance_bias);
+
+}  // namespace burnish::ops

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "ir/operator.h"
+
+namespace burnish::ops {
+
+// Each is defined by the file of its name.
+std::vector<Operator> activations();
+std::vector<Operator> attention();
+std::vector<Operator> control_flow();
+std::vector<Operator> elementwise();
+std::vector<Operator> matmul();
+std::vector<Operator> movement();
+std::vector<Operator> normalization();
+std::vector<Operator> reductions();
+std::vector<Operator> sequence();
+std::vector<Operator> shapes();
+
+inline constexpr std::array kFamilies = {activations, attention,     control_flow, elementwise, matmul,
+                                         movement,    normalization, reductions,   sequence,    shapes};
+
+}  // namespace burnish::ops

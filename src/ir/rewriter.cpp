@@ -1,0 +1,119 @@
+#include "ir/rewriter.h"
+
+#include "base/error.h"
+
+namespace burnish {
+
+Usage::Usage(const Graph& graph) : entries_(graph.values.size()) {
+  const auto note_outputs = [&](const Block& block) {
+    for (const ValueId output : block.outputs) ++entries_[index_of(output)].returned;
+  };
+  note_outputs(graph.body);
+  for_each_node(graph.body, [&](const Node& node) {
+    for (const ValueId input : node.inputs) {
+      if (input != ValueId::kNone) entries_[index_of(input)].readers.push_back(&node);
+    }
+    for (const ValueId output : node.outputs) {
+      if (output != ValueId::kNone) entries_[index_of(output)].producer = &node;
+    }
+    for (const Block& block : node.blocks) note_outputs(block);
+  });
+}
+
+const Node* Usage::producer(ValueId value) const {
+  return value == ValueId::kNone ? nullptr : entries_[index_of(value)].producer;
+}
+
+const Node* Usage::producer(ValueId value, std::string_view op) const {
+  const Node* node = producer(value);
+  return node != nullptr && node->is(op) ? node : nullptr;
+}
+
+const Node* Usage::sole_producer(ValueId value, std::string_view op) const {
+  const Node* node = producer(value, op);
+  return node != nullptr && use_count(value) == 1 ? node : nullptr;
+}
+
+int64_t Usage::use_count(ValueId value) const {
+  const Entry& entry = entries_[index_of(value)];
+  return std::ssize(entry.readers) + entry.returned;
+}
+
+Rewriter::Rewriter(const Graph& source)
+    : source_(source), usage_(source), replacements_(source.values.size(), ValueId::kNone) {
+  for (const ValueId value : source.body.inputs) {
+    replace(value, input(source[value].name, source[value].type, source[value].range));
+  }
+  for (const auto& [name, limit] : source.dim_limits) limit_dim(name, limit);
+}
+
+ValueId Rewriter::mapped(ValueId value) {
+  if (value == ValueId::kNone) return value;
+  ValueId& replacement = replacements_[index_of(value)];
+  if (replacement == ValueId::kNone) {
+    if (!source_[value].constant) fail("a rewrite read value {} before it was made", index_of(value));
+    replacement = constant(source_[value].constant, source_[value].name);
+  }
+  return replacement;
+}
+
+Values Rewriter::mapped(const Values& values) {
+  Values result;
+  result.reserve(values.size());
+  for (const ValueId value : values) result.push_back(mapped(value));
+  return result;
+}
+
+void Rewriter::replace(ValueId value, ValueId replacement) {
+  if (value != ValueId::kNone) replacements_[index_of(value)] = replacement;
+}
+
+void Rewriter::replace(const Node& node, const Values& replacements) {
+  if (replacements.size() != node.outputs.size()) {
+    fail("{} has {} outputs, but a rewrite gave it {}", node, node.outputs.size(), replacements.size());
+  }
+  for (size_t position = 0; position < replacements.size(); ++position) {
+    replace(node.outputs[position], replacements[position]);
+  }
+}
+
+void Rewriter::apply(const Block& block, Rule rule) {
+  for (const Node& node : block.nodes) {
+    set_scope(node.scope);
+    if (!rule(*this, node)) copy(node, rule);
+  }
+}
+
+void Rewriter::copy(const Node& node, Rule rule) {
+  const auto types_of = [&](const Values& values) {
+    Types types;
+    for (const ValueId value : values) types.push_back(source_.type(value));
+    return types;
+  };
+  std::vector<Block> blocks;
+  for (const Block& inner : node.blocks) {
+    blocks.push_back(block(inner.name, types_of(inner.inputs), [&](const Values& arguments) {
+      for (size_t position = 0; position < arguments.size(); ++position) {
+        replace(inner.inputs[position], arguments[position]);
+      }
+      apply(inner, rule);
+      return mapped(inner.outputs);
+    }));
+  }
+  set_scope(node.scope);
+  replace(node, node.definition != nullptr
+                    ? Builder::node(*node.definition, mapped(node.inputs), node.attributes, std::move(blocks))
+                    : foreign(node.domain, node.op, mapped(node.inputs), node.attributes, types_of(node.outputs),
+                              std::move(blocks)));
+}
+
+Graph rewrite(const Graph& graph, Rewriter::Rule rule) {
+  Rewriter rewriter(graph);
+  rewriter.apply(graph.body, rule);
+  for (size_t position = 0; position < graph.output_names.size(); ++position) {
+    rewriter.output(graph.output_names[position], rewriter.mapped(graph.body.outputs[position]));
+  }
+  return rewriter.finish();
+}
+
+}  // namespace burnish
