@@ -1,0 +1,31 @@
+#pragma once
+
+// Hugging Face checkpoint folders: the door to this layer.
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "ir/model.h"
+
+namespace burnish {
+
+/// The checkpoint's fp32 graph, over lazy views of its files. `task` is one of Optimum's names; empty or "auto" finds
+/// it from the checkpoint. The metadata holds "task" and "architecture". Reads no weight's elements but small ones.
+Model build_model(const std::filesystem::path& folder, const std::string& task = "");
+
+/// The steps of a sentence-transformers folder that follow its transformer, for a pooling that leaves out the prompt:
+/// (token_embeddings, attention_mask, prompt_length) to sentence_embedding. Needs none of the transformer's weights.
+Part build_pooling(const std::filesystem::path& folder);
+
+/// A file that travels with a model.
+struct SideFile {
+  std::filesystem::path name;    // Relative to the model's folder.
+  std::filesystem::path source;  // Empty when it was generated, and `contents` holds it.
+  std::string contents;
+};
+
+/// The config, tokenizer, chat template and sentence-transformers files, with a tokenizer.json built from the
+/// vocabulary files where the folder has none.
+std::vector<SideFile> side_files(const std::filesystem::path& folder);
+
+}  // namespace burnish

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/runner.h"
+
+namespace burnish {
+
+struct OrtProvider {
+  std::string name;
+  std::map<std::string, std::string> options;
+};
+
+struct OrtOptions {
+  /// ONNX Runtime's shared library, which is loaded and never linked.
+  std::filesystem::path library;
+  /// In order of preference. Empty means the CPU provider.
+  std::vector<OrtProvider> providers;
+  /// Zero means one for each available core.
+  int threads = 0;
+  /// The session will run only a few small inputs, so it should open quickly and use little memory.
+  bool for_checking = false;
+  /// Makes calls fill RunOptions::profile, and slows all of them.
+  bool profiling = false;
+};
+
+/// An ONNX file on ONNX Runtime. Its `device()` is the full name of its first provider.
+std::unique_ptr<Runner> open_onnxruntime(const std::filesystem::path& model, const OrtOptions& options);
+
+/// Fails when `library` cannot be loaded or is too old.
+std::string onnxruntime_version(const std::filesystem::path& library);
+
+}  // namespace burnish

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace burnish {
+
+struct TextSample {
+  std::string first;
+  std::optional<std::string> second;
+};
+
+struct Tokens {
+  std::vector<int64_t> ids;
+  std::vector<int64_t> type_ids;
+};
+
+/// What the field's Python libraries do for Burnish. The Python package overrides these; as they are, they serve the
+/// plain executable, and fail with a message that points to the package where they need it.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  /// The local folder of a hub model, with the files that building it needs. An empty revision is the default one.
+  virtual std::filesystem::path download(const std::string& model_id, const std::string& revision);
+
+  virtual bool can_tokenize() { return false; }
+  /// Unpadded, with special tokens, and truncated to `max_length`, by the contents of a tokenizer.json.
+  virtual std::vector<Tokens> tokenize(const std::string& tokenizer_json, const std::vector<TextSample>& texts,
+                                       int64_t max_length);
+
+  /// BURNISH_ORT_LIBRARY, else the installed ONNX Runtime's library, else empty.
+  virtual std::filesystem::path onnxruntime_library();
+
+  /// The plain executable, to start workers from.
+  virtual std::filesystem::path worker_executable();
+};
+
+}  // namespace burnish

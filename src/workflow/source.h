@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runners/ort_runner.h"
+#include "workflow/host.h"
+
+namespace burnish {
+
+/// What a MODEL argument turned out to be.
+struct Source {
+  enum class Kind : uint8_t { kCheckpoint, kOnnx, kArtifact };
+
+  Kind kind;
+  /// The checkpoint's folder, or the model's file. For a folder that Burnish wrote, the file of its best candidate.
+  std::filesystem::path path;
+  /// Where its config and tokenizer are, if it has any.
+  std::filesystem::path folder;
+};
+
+/// Downloads the model when it is a hub id. Fails with the cause when it is none of the things that a MODEL can be.
+Source locate_model(Host& host, const std::string& model, const std::string& revision = "");
+
+struct SessionOptions {
+  std::string revision;
+  std::string task;
+  std::string part;
+  /// Naming a device asks for the engine, and naming providers for ONNX Runtime. With neither, the model chooses.
+  std::string device;
+  std::vector<OrtProvider> providers;
+  int threads = 0;
+  bool profiling = false;
+};
+
+struct Session {
+  Source source;
+  std::unique_ptr<Runner> runner;
+};
+
+/// Any MODEL, ready to run in this process. A checkpoint is compiled as it loads.
+Session open_session(Host& host, const std::string& model, const SessionOptions& options = {});
+
+}  // namespace burnish
