@@ -2,16 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
-namespace burnish {
+#include "measure/data_file.h"
 
-struct TextSample {
-  std::string first;
-  std::optional<std::string> second;
-};
+namespace burnish {
 
 struct Tokens {
   std::vector<int64_t> ids;
