@@ -1,6 +1,7 @@
 """Installs conda-forge packages, without their run-time dependencies, into a folder."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -14,3 +15,5 @@ async def fetch(prefix: str, specs: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(fetch(sys.argv[1], sys.argv[2:]))
+    # rattler's threads can crash an interpreter that is shutting down, so it is not shut down.
+    os._exit(0)
