@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.contenders import Contender, FreshStart, Worker, save_calls, start_worker
+from benchmarks.contenders import Contender, FreshStart, save_calls, start_worker
 from benchmarks.encoder_models import Encoder
-from benchmarks.limits import measure_limits
+from benchmarks.limits import Limits
 from benchmarks.peer_files import EXPORTED, OPTIMIZED, peer_folder
 from benchmarks.processes import run_command
 from benchmarks.race import ContenderError, race
@@ -43,13 +43,18 @@ class InferenceSuite:
 
         workloads = {row: workload for row, workload in self._workloads.items() if row in rows}
         if workloads:
+            limits = Limits(self.encoder.weight_bytes)
+            limits.measure()
             with contextlib.ExitStack() as stack:
                 workers = {contender.name: stack.enter_context(start_worker(contender)) for contender in contenders}
                 for row, workload in workloads.items():
                     calls = save_calls(corpus.calls(workload), scratch / workload.name)
-                    result = self._time_workload(row, workload, calls, workers)
-                    result.scores.extend(absent)
-                    yield result
+                    for worker in workers.values():
+                        worker.set_calls(calls)
+                    scores = race(workers)
+                    limits.measure()
+                    bound = limits.bound([self.encoder.cost(lengths) for lengths in workload.lengths])
+                    yield Result(row, scores + absent, workload.goal, bound=bound)
 
         if self._open_row in rows:
             calls = save_calls(corpus.calls(QUERY)[1:2], scratch / "open")
@@ -75,12 +80,3 @@ class InferenceSuite:
         # An empty cache, so that the file is always that of the code being measured.
         run_command([sys.executable, "-c", script], {"BURNISH_CACHE": str(scratch / "cache")})
         return path
-
-    def _time_workload(self, row: str, workload: Workload, calls: list[Path], workers: dict[str, Worker]) -> Result:
-        for worker in workers.values():
-            worker.set_calls(calls)
-        scores = race(workers)
-        # Measured beside each row, because a shared machine's speed drifts.
-        limits = measure_limits(self.encoder.weight_bytes)
-        bound = limits.bound([self.encoder.cost(lengths) for lengths in workload.lengths])
-        return Result(row, scores, workload.goal, bound=bound)

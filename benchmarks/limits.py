@@ -26,10 +26,20 @@ class Bound:
     description: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Limits:
-    flops_per_second: float
-    bytes_per_second: float
+    """The best rates seen so far. A busy moment lowers a reading, and would flatter the row beside it."""
+
+    working_set_bytes: int
+    """Bandwidth is measured on as many bytes as the model has, since a large cache holds part of a small model."""
+    flops_per_second: float = 0
+    bytes_per_second: float = 0
+
+    def measure(self) -> None:
+        command = [str(_program()), str(CORES), str(self.working_set_bytes)]
+        flops, bandwidth = map(float, subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split())
+        self.flops_per_second = max(self.flops_per_second, flops)
+        self.bytes_per_second = max(self.bytes_per_second, bandwidth)
 
     def bound(self, calls: list[Cost]) -> Bound:
         """Each call takes the longer of its arithmetic and its reading, as if the two overlapped perfectly."""
@@ -42,12 +52,6 @@ class Limits:
             flops=sum(call.flops for call in calls),
             description=f"{binding}; {CORES} cores reach {peaks}",
         )
-
-
-def measure_limits(working_set_bytes: int) -> Limits:
-    """Bandwidth is measured on as many bytes as the model has, since a large cache holds part of a small model."""
-    command = [str(_program()), str(CORES), str(working_set_bytes)]
-    return Limits(*map(float, subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.split()))
 
 
 def _program() -> Path:

@@ -30,7 +30,7 @@ def peer_folder(encoder: Encoder) -> Path:
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         partial = Path(scratch) / "export"
         run_command(optimum_export_command(encoder, encoder.hub_id, partial))
-        optimizer = [python_of("optimum"), "-m", "onnxruntime.transformers.optimizer", "--model_type=bert"]
+        optimizer = [str(python_of("optimum")), "-m", "onnxruntime.transformers.optimizer", "--model_type=bert"]
         shape = [f"--num_heads={encoder.heads}", f"--hidden_size={encoder.width}"]
         run_command([*optimizer, *shape, "--input", partial / EXPORTED, "--output", partial / OPTIMIZED])
         partial.rename(folder)

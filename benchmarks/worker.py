@@ -1,5 +1,6 @@
 """The process that holds one contender, in its own environment. It answers JSON requests, one a line."""
 
+import functools
 import json
 import os
 import sys
@@ -13,7 +14,7 @@ from benchmarks.runtimes import RUNTIMES, Feeds, Infer
 class Server:
     def __init__(self, runtime: str, model: str, output: str, threads: str) -> None:
         open_model = RUNTIMES[runtime]()
-        self._open = lambda: open_model(model, output, int(threads))
+        self._open = functools.partial(open_model, model, output, int(threads))
         self._infer: Infer | None = None
         self._calls: list[Feeds] = []
         self._answers: list[np.ndarray] = []
