@@ -48,7 +48,7 @@ void check_named_axes(const Signature& signature, size_t last, std::span<const N
     const Dim& dim = (*port.type.shape)[axis];
     const std::string* name = dim.name();
     if (name == nullptr) continue;
-    for (const Port& other : std::span(signature.inputs).first(last + 1)) {
+    for (const Port& other : std::span(signature.inputs).first(signature.names_bind ? last + 1 : 0)) {
       const Extents& other_shape = find_tensor(given, other.name)->shape;
       for (int other_axis = 0; other.type.shape && other_axis < other_shape.rank(); ++other_axis) {
         if (other_shape[other_axis] == shape[axis] || (*other.type.shape)[other_axis] != dim) continue;

@@ -21,6 +21,8 @@ struct Signature {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::map<std::string, DimLimit> dim_limits;
+  /// Whether axes of one name must be of one size. The names in other tools' files are often false.
+  bool names_bind = true;
 
   /// Fails with one message that names the cause when an input is missing, unknown, repeated, mistyped or
   /// misshapen, or breaks a limit. Allocates nothing otherwise.
