@@ -23,10 +23,10 @@ def run(*command, cwd):
     return result.stdout
 
 
-def check_installation(requirement, folder):
+def check_installation(folder, *requirements):
     run(sys.executable, "-m", "venv", "venv", cwd=folder)
     programs = folder / "venv" / "bin"
-    run(programs / "python", "-m", "pip", "install", BUILD_FOLDER, requirement, cwd=folder)
+    run(programs / "python", "-m", "pip", "install", BUILD_FOLDER, *requirements, cwd=folder)
 
     packages = json.loads(run(programs / "python", "-m", "pip", "list", "--format=json", cwd=folder))
     versions = {package["name"]: package["version"] for package in packages}
@@ -44,11 +44,12 @@ def check_installation(requirement, folder):
 def test_wheel(tmp_path):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir=dist", BUILD_FOLDER, ROOT, cwd=tmp_path)
     (wheel,) = (tmp_path / "dist").glob("*.whl")
-    check_installation(f"{wheel}[cpu]", tmp_path)
+    check_installation(tmp_path, f"{wheel}[cpu]")
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
 def test_git_url(tmp_path):
     """This installs the last commit, not the working tree."""
     commit = run("git", "rev-parse", "HEAD", cwd=ROOT).strip()
-    check_installation(f"burnish[cpu] @ git+{ROOT.as_uri()}@{commit}", tmp_path)
+    # An older pip refuses `burnish[cpu] @ URL` for a URL with no host, so the extra is spelled out.
+    check_installation(tmp_path, f"git+{ROOT.as_uri()}@{commit}", "onnxruntime")
