@@ -53,8 +53,7 @@ Values decompose(Builder& b, const Attributes& attributes, const Values& inputs)
     scores = b.op("Add", {scores, expand_distance_bias(b, square ? keys : inputs[0], keys, inputs[4])});
   }
   if (inputs[3] != ValueId::kNone) {
-    const ValueId hidden = b.op("Sub", {b.scalar(1, type.dtype), b.cast(b.unsqueeze(inputs[3], {1, 2}), type.dtype)});
-    scores = b.op("Add", {scores, b.op("Mul", {hidden, b.scalar(attributes.real("mask_fill"), type.dtype)})});
+    scores = b.op("Add", {scores, expand_key_mask(b, inputs[3], attributes.real("mask_fill"), type.dtype)});
   }
   const ValueId mixed = b.op("MatMul", {b.op("Softmax", {scores}), split_heads(inputs[2], {0, 2, 1, 3})});
   return {b.op("Reshape", {b.op("Transpose", {mixed}, {{"perm", Integers{0, 2, 1, 3}}}), b.integers({0, 0, width})})};
@@ -69,6 +68,11 @@ ValueId expand_distance_bias(Builder& b, ValueId query, ValueId key, ValueId dis
   const ValueId column =
       b.op("Min", {b.op("Max", {b.op("Add", {distance, number(reach)}), number(0)}), number(2 * reach)});
   return b.op("Gather", {distance_bias, column}, {{"axis", 1}});
+}
+
+ValueId expand_key_mask(Builder& b, ValueId key_mask, float mask_fill, DType dtype) {
+  const ValueId hidden = b.op("Sub", {b.scalar(1, dtype), b.cast(b.unsqueeze(key_mask, {1, 2}), dtype)});
+  return b.op("Mul", {hidden, b.scalar(mask_fill, dtype)});
 }
 
 std::vector<Operator> attention() {
