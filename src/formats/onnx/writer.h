@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -10,8 +11,13 @@
 namespace burnish {
 
 struct OnnxWriteOptions {
-  /// Written as the model's metadata_props.
+  /// Written as the model's metadata_props, beside the limits of its inputs.
   std::map<std::string, std::string> metadata;
+  /// The version to import of each foreign operator's domain; 1 for one that is not here.
+  std::map<std::string, int64_t> domain_versions;
+  /// Weights of more bytes than this, in all, go to the data file. ONNX Runtime maps that file, whereas it holds
+  /// about two copies of inline weights while it loads; but one file is easier to ship, so small models stay whole.
+  int64_t max_inline_bytes = int64_t{256} << 20;
 };
 
 /// Streams a graph that has no large operators to `path`, with the weights in `<path>_data` when it is large. Returns

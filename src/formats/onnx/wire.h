@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/atomic_file.h"
+#include "ir/constant.h"
+
+namespace burnish::onnx {
+
+/// A protobuf message in its wire format. It refers to weights instead of holding them, so it is small and knows its
+/// size before any of them is read.
+class Message {
+ public:
+  Message& integer(int field, int64_t value);
+  Message& real(int field, float value);
+  Message& string(int field, std::string_view value);
+  Message& message(int field, const Message& value);
+  /// The constant's bytes, which are read only by `write_to`.
+  Message& elements(int field, ConstantPtr value);
+
+  int64_t size() const { return size_; }
+  void write_to(AtomicFile& file) const;
+
+ private:
+  enum class WireType : uint8_t { kVarint = 0, kSized = 2, kFixed32 = 5 };
+
+  /// Encoded bytes, and the constant that follows them, if any.
+  struct Piece {
+    std::string bytes;
+    ConstantPtr constant;
+  };
+
+  void append(std::string_view bytes, ConstantPtr constant = nullptr);
+  void append_varint(uint64_t value);
+  void append_key(int field, WireType type);
+
+  std::vector<Piece> pieces_;
+  int64_t size_ = 0;
+};
+
+void write_elements(const Constant& constant, AtomicFile& file);
+
+}  // namespace burnish::onnx
