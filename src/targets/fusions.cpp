@@ -1,0 +1,131 @@
+// A rule builds the inputs of a fused operator first and asks the target last: what it built in vain is dead code.
+#include "targets/fusions.h"
+
+#include <algorithm>
+
+#include "ir/ops/attention.h"
+#include "ir/rewriter.h"
+
+namespace burnish {
+namespace {
+
+constexpr ValueId kNone = ValueId::kNone;
+
+/// The rules for one node of the source graph.
+class Fusion {
+ public:
+  Fusion(Rewriter& rewriter, const Node& node, const Target& target)
+      : rewriter_(rewriter), source_(rewriter.source()), node_(node), target_(target) {}
+
+  bool apply() {
+    if (node_.is("Attention")) return attention_with_projections() || attention();
+    if (node_.is("LayerNorm")) return skip_layer_norm();
+    if (node_.is("Gelu")) return gelu();
+    return false;
+  }
+
+ private:
+  /// A value of the new graph, less a bias that a fused operator may add itself.
+  struct Unbiased {
+    ValueId value;
+    ValueId bias = kNone;
+  };
+
+  bool attention_with_projections() {
+    ValueId x = kNone;
+    std::vector<ConstantPtr> weights;
+    std::vector<ConstantPtr> biases;
+    for (const ValueId projected : std::span(node_.inputs).first(3)) {
+      const Node* linear = rewriter_.usage().sole_producer(projected, "Linear");
+      if (linear == nullptr || (x != kNone && x != linear->input(0))) return false;
+      x = linear->input(0);
+      const ValueId weight = linear->input(1);
+      biases.push_back(source_.constant(linear->input(2)));
+      // Joining a weight that others read would store it twice.
+      if (!source_.constant(weight) || rewriter_.usage().use_count(weight) > 1 || !biases.back()) return false;
+      weights.push_back(Constant::transposed(source_.constant(weight)));
+    }
+    const std::string prefix = node_.scope.empty() ? "qkv" : node_.scope + ".qkv";
+    const ValueId weight = rewriter_.constant(Constant::concatenated(weights, 1), prefix + ".weight");
+    const ValueId bias = rewriter_.constant(Constant::concatenated(biases, 0), prefix + ".bias");
+    return emit("Attention", {rewriter_.mapped(x), weight, bias, kNone, kNone, score_bias()}, attention_attributes());
+  }
+
+  bool attention() {
+    return emit("MultiHeadAttention", {input(0), input(1), input(2), kNone, kNone, score_bias()},
+                attention_attributes());
+  }
+
+  Attributes attention_attributes() const {
+    return {{"num_heads", node_.attributes.integer("heads")}, {"scale", node_.attributes.real("scale")}};
+  }
+
+  // All that is added to the scores, [B or 1, heads or 1, Q, K], made once for all layers. The operators' own mask
+  // input is no faster on the CPU, and it is the same function only for masks of zeros and ones.
+  ValueId score_bias() {
+    const ValueId mask = input(3);
+    if (mask == kNone && input(4) == kNone) return kNone;
+    const ValueId keys = mask != kNone ? mask : input(1);
+    const ValueId queries = rewriter_.type(input(0)).dim(1) == rewriter_.type(keys).dim(1) ? keys : input(0);
+    const ValueId by_distance =
+        input(4) == kNone ? kNone
+                          : rewriter_.unsqueeze(ops::expand_distance_bias(rewriter_, queries, keys, input(4)), {0});
+    if (mask == kNone) return by_distance;
+    const ValueId by_key =
+        ops::expand_key_mask(rewriter_, mask, node_.attributes.real("mask_fill"), rewriter_.type(input(0)).dtype);
+    if (by_distance != kNone) return rewriter_.op("Add", {by_distance, by_key});
+    const ValueId count = rewriter_.op("Gather", {rewriter_.op("Shape", {queries}), rewriter_.integers({1})});
+    return rewriter_.op("Expand", {by_key, rewriter_.op("Concat", {count, rewriter_.integers({1})})});
+  }
+
+  bool skip_layer_norm() {
+    const Node* sum = rewriter_.usage().sole_producer(node_.input(0), "Add");
+    if (sum == nullptr || source_.type(sum->input(0)).shape != source_.type(sum->input(1)).shape) return false;
+    const size_t biased = biased_linear(sum->input(0)) != nullptr ? 0 : 1;
+    const auto [x, bias] = without_bias(sum->input(biased));
+    return emit("SkipLayerNormalization", {x, rewriter_.mapped(sum->input(1 - biased)), input(1), input(2), bias},
+                {{"epsilon", node_.attributes.real("epsilon")}});
+  }
+
+  bool gelu() {
+    const auto [x, bias] = without_bias(node_.input(0));
+    if (node_.attributes.string("approximate") == "tanh") return emit("FastGelu", {x, bias});
+    return (bias != kNone && emit("BiasGelu", {x, bias})) || emit("Gelu", {input(0)});
+  }
+
+  const Node* biased_linear(ValueId value) const {
+    const Node* linear = rewriter_.usage().sole_producer(value, "Linear");
+    return linear != nullptr && linear->input(2) != kNone ? linear : nullptr;
+  }
+
+  Unbiased without_bias(ValueId value) {
+    const Node* linear = biased_linear(value);
+    if (linear == nullptr) return {rewriter_.mapped(value)};
+    const Values inputs = rewriter_.mapped(linear->inputs);
+    return {rewriter_.op("Linear", {inputs[0], inputs[1]}), inputs[2]};
+  }
+
+  ValueId input(size_t position) { return rewriter_.mapped(node_.input(position)); }
+
+  bool emit(const std::string& op, Values inputs, const Attributes& attributes = {}) {
+    const Capability* capability = target_.find(op, rewriter_.type(inputs[0]), attributes);
+    if (capability == nullptr) return false;
+    while (inputs.back() == kNone) inputs.pop_back();
+    rewriter_.replace(node_, rewriter_.foreign(std::string(capability->domain), op, std::move(inputs), attributes,
+                                               {source_.type(node_.output())}));
+    return true;
+  }
+
+  Rewriter& rewriter_;
+  const Graph& source_;
+  const Node& node_;
+  const Target& target_;
+};
+
+}  // namespace
+
+Graph fuse_for_target(const Graph& graph, const Target& target) {
+  return rewrite(graph, [&](Rewriter& rewriter, const Node& node) { return Fusion(rewriter, node, target).apply(); });
+}
+
+}  // namespace burnish
