@@ -1,0 +1,72 @@
+// The worker's own side.
+#include <cstdio>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "runners/worker_protocol.h"
+
+namespace burnish {
+namespace {
+
+using worker::Call;
+using worker::Opened;
+using worker::Reply;
+
+Reply answer(const Runner& runner, const Call& call) {
+  Reply reply;
+  if (!call.timed_runs) {
+    reply.outputs = runner.run(call.inputs, call.outputs, {.profile = call.profiled ? &reply.profile : nullptr});
+    return reply;
+  }
+  for (int run = 0; run < *call.timed_runs; ++run) {
+    const auto start = std::chrono::steady_clock::now();
+    runner.run(call.inputs, call.outputs);
+    reply.seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  }
+  // ONNX Runtime's threads spin on for a while after a run, which would slow whatever is timed next.
+  wait_until_idle();
+  return reply;
+}
+
+// The encoded result of `work`, or an Answer that holds its failure.
+template <class Answer, class Work>
+std::string attempt(const Work& work) {
+  try {
+    return worker::encode<Answer>(work());
+  } catch (const std::bad_alloc&) {
+    return worker::encode(Answer{.error = "the worker process ran out of memory"});
+  } catch (const std::exception& error) {
+    return worker::encode(Answer{.error = error.what()});
+  }
+}
+
+void serve(const ParentProcess& parent) {
+  std::unique_ptr<Runner> runner;
+  while (const auto request = parent.receive()) {
+    const auto open = [&] {
+      runner = open_runner(worker::decode<RunnerSpec>(*request));
+      return Opened{"", runner->runtime(), runner->device(), runner->signature()};
+    };
+    const auto call = [&] { return answer(*runner, worker::decode<Call>(*request)); };
+    parent.send(runner ? attempt<Reply>(call) : attempt<Opened>(open));
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Runner> open_runner(const RunnerSpec& spec) {
+  if (spec.file.extension() == ".burnish") return open_engine(spec.file, spec.engine);
+  return open_onnxruntime(spec.file, spec.ort);
+}
+
+int serve_as_worker() {
+  try {
+    serve(ParentProcess());
+    return 0;
+  } catch (const std::exception& error) {
+    std::fputs(text("error: {}\n", error.what()).c_str(), stderr);
+    return 2;
+  }
+}
+
+}  // namespace burnish
