@@ -10,7 +10,8 @@
 namespace burnish {
 
 /// The checkpoint's fp32 graph, over lazy views of its files. `task` is one of Optimum's names; empty or "auto" finds
-/// it from the checkpoint. The metadata holds "task" and "architecture". Reads no weight's elements but small ones.
+/// it from the checkpoint. The metadata holds "task" and "architecture". Reads no weight's elements but small
+/// ones, and tied ones that are stored twice.
 Model build_model(const std::filesystem::path& folder, const std::string& task = "");
 
 /// The steps of a sentence-transformers folder that follow its transformer, for a pooling that leaves out the prompt:
@@ -25,7 +26,7 @@ struct SideFile {
 };
 
 /// The config, tokenizer, chat template and sentence-transformers files, with a tokenizer.json built from the
-/// vocabulary files where the folder has none.
+/// vocabulary files where the folder has none. A transformer's subfolder is dissolved into the folder itself.
 std::vector<SideFile> side_files(const std::filesystem::path& folder);
 
 }  // namespace burnish

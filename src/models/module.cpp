@@ -1,0 +1,71 @@
+#include "models/module.h"
+
+namespace burnish::models {
+namespace {
+
+using enum Activation;
+
+constexpr std::pair<std::string_view, Activation> kActivations[] = {
+    {"gelu", kGelu},
+    {"gelu_python", kGelu},
+    {"gelu_new", kGeluTanh},
+    {"gelu_fast", kGeluTanh},
+    {"gelu_accurate", kGeluTanh},
+    {"gelu_pytorch_tanh", kGeluTanh},
+    {"gelu_python_tanh", kGeluTanh},
+    {"relu", kRelu},
+    {"leaky_relu", kLeakyRelu},
+    {"silu", kSilu},
+    {"swish", kSilu},
+    {"sigmoid", kSigmoid},
+    {"tanh", kTanh},
+    {"linear", kIdentity},
+};
+
+constexpr double kLeakySlope = 0.01;  // PyTorch's default, which no config can change.
+
+}  // namespace
+
+Activation read_activation(const Config& setting) { return setting.look_up(setting.string("gelu"), kActivations); }
+
+ValueId activate(Builder& b, ValueId x, Activation activation) {
+  switch (activation) {
+    case kGelu: return b.op("Gelu", {x});
+    case kGeluTanh: return b.op("Gelu", {x}, {{"approximate", "tanh"}});
+    case kRelu: return b.op("Relu", {x});
+    case kLeakyRelu: return b.op("Max", {x, b.op("Mul", {x, b.scalar(kLeakySlope, DType::kFloat32)})});
+    case kSilu: return b.op("Silu", {x});
+    case kSigmoid: return b.op("Sigmoid", {x});
+    case kTanh: return b.op("Tanh", {x});
+    case kIdentity: break;
+  }
+  return x;
+}
+
+Module Module::operator[](std::string_view name) const {
+  Module inner = *this;
+  inner.name_ = name_.empty() ? std::string(name) : text("{}.{}", name_, name);
+  return inner;
+}
+
+ValueId Module::parameter(const Extents& shape) const {
+  Weight weight = stored(shape);
+  return builder_->constant(std::move(weight.constant), std::move(weight.stored_name));
+}
+
+ValueId Module::linear(ValueId x, int64_t outputs, bool bias) const {
+  const ValueId weight = (*this)["weight"].parameter({outputs, builder_->type(x).fixed(-1)});
+  return builder_->op("Linear", {x, weight, bias ? (*this)["bias"].parameter({outputs}) : ValueId::kNone});
+}
+
+ValueId Module::layer_norm(ValueId x, float epsilon) const {
+  const Extents shape = {builder_->type(x).fixed(-1)};
+  return builder_->op("LayerNorm", {x, (*this)["weight"].parameter(shape), (*this)["bias"].parameter(shape)},
+                      {{"epsilon", epsilon}});
+}
+
+ValueId Module::embedding(ValueId ids, int64_t rows, int64_t width) const {
+  return builder_->op("Gather", {(*this)["weight"].parameter({rows, width}), ids});
+}
+
+}  // namespace burnish::models

@@ -1,0 +1,64 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/folder.h"
+#include "models/checkpoint.h"
+#include "models/layout.h"
+#include "models/text_settings.h"
+
+namespace burnish {
+namespace {
+
+using namespace models;
+
+constexpr const char* kTransformerFiles[] = {
+    "config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.txt",
+    "vocab.json",
+    "merges.txt",
+    "sentencepiece.bpe.model",
+    "spiece.model",
+    "tokenizer.model",
+    "chat_template.jinja",
+    "chat_template.json",
+};
+
+// The transformer's files go to the top of the folder, beside the model, which is where every loader looks.
+std::string flat_listing(const Layout& layout) {
+  Json modules = read_json(layout.root / "modules.json");
+  modules[0]["path"] = "";
+  return format_json(modules);
+}
+
+}  // namespace
+
+std::vector<SideFile> side_files(const std::filesystem::path& folder) {
+  const Layout layout(folder);
+  std::vector<SideFile> files;
+  const auto copy = [&](const std::filesystem::path& base, const std::filesystem::path& name) {
+    const bool listed = std::ranges::count(files, name, &SideFile::name) > 0;
+    if (!listed && is_file(base / name)) files.push_back({name, base / name});
+  };
+
+  for (const char* name : kTransformerFiles) copy(layout.transformer, name);
+  for (const char* name : kTransformerSettingsFiles) copy(layout.transformer, name);
+  if (!is_file(layout.transformer / "tokenizer.json") && has_tokenizer(folder)) {
+    files.push_back({.name = "tokenizer.json", .contents = tokenizer_json(folder)});
+  }
+
+  if (layout.transformer != layout.root) files.push_back({.name = "modules.json", .contents = flat_listing(layout)});
+  copy(layout.root, "modules.json");
+  copy(layout.root, "config_sentence_transformers.json");
+  for (const Step& step : layout.steps) {
+    if (step.subfolder.empty()) continue;
+    copy(layout.root, step.subfolder / "config.json");
+    copy(layout.root, step.subfolder / "model.safetensors");
+  }
+  return files;
+}
+
+}  // namespace burnish
