@@ -61,6 +61,10 @@ Values decompose(Builder& b, const Attributes& attributes, const Values& inputs)
 
 }  // namespace
 
+ValueId mask_to_bias(Builder& b, ValueId key_mask, float mask_fill, DType dtype) {
+  return b.op("Mul", {b.op("Sub", {b.scalar(1, dtype), b.cast(key_mask, dtype)}), b.scalar(mask_fill, dtype)});
+}
+
 ValueId expand_distance_bias(Builder& b, ValueId query, ValueId key, ValueId distance_bias) {
   const int64_t reach = b.type(distance_bias).fixed(1) / 2;
   const auto number = [&](int64_t value) { return b.scalar(static_cast<double>(value), DType::kInt64); };
@@ -71,8 +75,7 @@ ValueId expand_distance_bias(Builder& b, ValueId query, ValueId key, ValueId dis
 }
 
 ValueId expand_key_mask(Builder& b, ValueId key_mask, float mask_fill, DType dtype) {
-  const ValueId hidden = b.op("Sub", {b.scalar(1, dtype), b.cast(b.unsqueeze(key_mask, {1, 2}), dtype)});
-  return b.op("Mul", {hidden, b.scalar(mask_fill, dtype)});
+  return b.unsqueeze(mask_to_bias(b, key_mask, mask_fill, dtype), {1, 2});
 }
 
 std::vector<Operator> attention() {

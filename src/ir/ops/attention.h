@@ -8,6 +8,12 @@
 
 namespace burnish::ops {
 
+/// A key with a bias at or below this has no weight beside a key with none, whatever real scores they have.
+constexpr float kHidingBias = -1e30F;
+
+/// What a key mask adds to the scores, in the mask's shape.
+ValueId mask_to_bias(Builder& b, ValueId key_mask, float mask_fill, DType dtype);
+
 /// The bias of every query and key, [heads, Q, K]. Q and K are the sizes of axis 1 of `query` and `key`.
 ValueId expand_distance_bias(Builder& b, ValueId query, ValueId key, ValueId distance_bias);
 

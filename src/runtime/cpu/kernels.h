@@ -1,0 +1,33 @@
+#pragma once
+
+// The CPU's fp32 kernels. compiler/engine_ops.h gives the operands of each.
+#include <memory>
+
+#include "ir/operator.h"
+#include "ir/ops/sequence.h"
+#include "runtime/cpu/routines.h"
+#include "runtime/kernel.h"
+
+namespace burnish::cpu {
+
+constexpr size_t kMaxNormTerms = 8;
+
+std::unique_ptr<Kernel> make_gemm(const Routines& routines, Activation activation);
+
+struct AttentionSettings {
+  int64_t heads;
+  int64_t head_size;
+  float scale;
+  /// [heads, 2R + 1], or absent.
+  TensorView distance_bias;
+};
+std::unique_ptr<Kernel> make_attention(const Routines& routines, const AttentionSettings& settings);
+
+std::unique_ptr<Kernel> make_sum_norm(const Routines& routines, float epsilon);
+std::unique_ptr<Kernel> make_pool(const Routines& routines, ops::PoolMode mode);
+std::unique_ptr<Kernel> make_activation(const Routines& routines, Activation activation);
+
+/// An operator's own reference, for the small steps that need no tuned kernel.
+std::unique_ptr<Kernel> make_reference(const Operator& definition, Attributes attributes);
+
+}  // namespace burnish::cpu

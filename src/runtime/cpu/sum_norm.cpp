@@ -1,0 +1,71 @@
+#include <array>
+
+#include "runtime/cpu/kernels.h"
+#include "runtime/cpu/operands.h"
+
+namespace burnish::cpu {
+namespace {
+
+/// Rows of a matrix, in order or by index. Either list starts over when it runs out, which is how it broadcasts.
+class Term {
+ public:
+  Term() = default;
+  Term(const TensorView& source, const TensorView& indices)
+      : source_(floats(source)),
+        width_(source.shape.back()),
+        rows_(row_count(source)),
+        indices_(integers(indices)),
+        period_(indices.present() ? indices.count() : rows_) {
+    for (int64_t i = 0; indices_ != nullptr && i < period_; ++i) {
+      if (indices_[i] < -rows_ || indices_[i] >= rows_) {
+        fail("the index {} is out of range for a table of {} rows", indices_[i], rows_);
+      }
+    }
+  }
+
+  const float* row(int64_t position) const {
+    if (position >= period_) position %= period_;
+    const int64_t index = indices_ != nullptr ? indices_[position] : position;
+    return source_ + (index < 0 ? index + rows_ : index) * width_;
+  }
+
+ private:
+  const float* source_ = nullptr;
+  int64_t width_ = 0;
+  int64_t rows_ = 0;
+  const int64_t* indices_ = nullptr;
+  int64_t period_ = 0;
+};
+
+class SumNorm : public Kernel {
+ public:
+  SumNorm(const Routines& routines, float epsilon) : routines_(routines), epsilon_(epsilon) {}
+
+  void run(const KernelCall& call) const override {
+    const TensorView& output = call.outputs[0];
+    const int64_t width = output.shape.back();
+    const int64_t term_count = std::ssize(call.inputs) / 2 - 1;
+    std::array<Term, kMaxNormTerms> terms;
+    for (int64_t i = 0; i < term_count; ++i) terms[i] = Term(call.inputs[3 + 2 * i], call.inputs[2 + 2 * i]);
+    parallel_ranges(call.pool, row_count(output), width, [&](int64_t first, int64_t end) {
+      std::array<const float*, kMaxNormTerms> rows{};
+      for (int64_t row = first; row < end; ++row) {
+        for (int64_t i = 0; i < term_count; ++i) rows[i] = terms[i].row(row);
+        routines_.normalize({rows.data(), term_count, floats(call.inputs[0]), floats(call.inputs[1]), epsilon_, width,
+                             floats(output) + row * width});
+      }
+    });
+  }
+
+ private:
+  const Routines& routines_;
+  float epsilon_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_sum_norm(const Routines& routines, float epsilon) {
+  return std::make_unique<SumNorm>(routines, epsilon);
+}
+
+}  // namespace burnish::cpu
