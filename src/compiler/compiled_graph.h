@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ir/graph.h"
+#include "runtime/cpu/routines.h"
+#include "runtime/padding_guard.h"
+#include "runtime/plan.h"
+
+namespace burnish {
+
+/// A graph compiled for the CPU. Each set of requested outputs gets its own plans, on first use. Thread-safe.
+class CompiledGraph {
+ public:
+  /// The plan that one call runs.
+  struct Choice {
+    const Plan& plan;
+    int64_t kept_rows;
+  };
+
+  /// Loads the weights, and fails when the engine lacks an operator. Without `fuse`, every operator runs on its own
+  /// and computes every row.
+  CompiledGraph(const Graph& graph, Isa isa, bool fuse, ThreadPool& pool);
+
+  /// `inputs` are in the graph's order and fit its signature.
+  Choice choose(std::span<const size_t> outputs, std::span<const TensorView> inputs);
+
+ private:
+  struct Plans {
+    std::vector<size_t> outputs;
+    std::optional<PaddingGuard> guard;
+    std::optional<Plan> without_padding;
+    std::optional<Plan> dense;
+  };
+
+  Plans& plans_for(std::span<const size_t> outputs);
+  Plan plan(const Graph& graph) const;
+
+  const cpu::Routines& routines_;
+  bool fuse_;
+  Graph graph_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Plans>> plans_;
+};
+
+}  // namespace burnish

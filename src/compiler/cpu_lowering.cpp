@@ -1,0 +1,196 @@
+#include "compiler/cpu_lowering.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "compiler/engine_ops.h"
+#include "ir/ops/attention.h"
+#include "ir/rewriter.h"
+#include "runtime/cpu/kernels.h"
+
+namespace burnish {
+namespace {
+
+using cpu::Activation;
+
+Activation activation_of(const Graph& graph, const Node& node) {
+  if (graph.type(node.input(0)).dtype != DType::kFloat32) return Activation::kNone;
+  if (node.is("Gelu"))
+    return node.attributes.string("approximate") == "tanh" ? Activation::kGeluTanh : Activation::kGelu;
+  if (node.is("Relu")) return Activation::kRelu;
+  if (node.is("Silu")) return Activation::kSilu;
+  if (node.is("Sigmoid")) return Activation::kSigmoid;
+  return node.is("Tanh") ? Activation::kTanh : Activation::kNone;
+}
+
+/// A Linear, and what follows it that its epilogue can do.
+struct LinearChain {
+  const Node* linear = nullptr;
+  Activation activation = Activation::kNone;
+  ValueId residual = ValueId::kNone;
+};
+
+// The chain that ends with `node`, if one does.
+LinearChain match_chain(const Rewriter& b, const Node& node) {
+  const Graph& graph = b.source();
+  if (node.is("Linear")) return {&node};
+  if (const Activation activation = activation_of(graph, node); activation != Activation::kNone) {
+    return {b.usage().sole_producer(node.inputs[0], "Linear"), activation};
+  }
+  if (!node.is("Add") || graph.type(node.inputs[0]).shape != graph.type(node.inputs[1]).shape) return {};
+  for (const size_t side : {0, 1}) {
+    const Node* before = b.usage().producer(node.inputs[side]);
+    if (before == nullptr || before->is("Add") || b.usage().use_count(node.inputs[side]) != 1) continue;
+    const LinearChain chain = match_chain(b, *before);
+    if (chain.linear != nullptr) return {chain.linear, chain.activation, node.inputs[1 - side]};
+  }
+  return {};
+}
+
+ValueId build_gemm(Rewriter& b, const LinearChain& chain, int64_t panel_width) {
+  const Node& linear = *chain.linear;
+  const ConstantPtr weights = b.source().constant(linear.inputs[1]);
+  return b.node(engine_ops::gemm(),
+                {b.mapped(linear.inputs[0]), b.mapped(chain.residual), b.mapped(linear.input(2)),
+                 b.constant(Constant::packed(weights, panel_width))},
+                {{"widths", Integers{weights->rows()}}, {"activation", static_cast<int64_t>(chain.activation)}})[0];
+}
+
+// Whether broadcasting `term` to `whole` only repeats it end to end.
+bool repeats_into(const Shape& term, const Shape& whole) {
+  if (term.empty() || term.back() != whole.back()) return false;
+  const auto differs = std::mismatch(term.rbegin(), term.rend(), whole.rbegin(), whole.rend()).first;
+  return std::all_of(differs, term.rend(), [](const Dim& dim) { return dim == 1; });
+}
+
+// The addends of `sum`, opening each Add that nothing else reads and that no GEMM's epilogue does.
+Values addends_of(const Rewriter& b, ValueId sum) {
+  Values addends = {sum};
+  for (size_t i = 0; i < addends.size() && addends.size() < cpu::kMaxNormTerms;) {
+    const Node* add = b.usage().sole_producer(addends[i], "Add");
+    const auto fits = [&](ValueId term) {
+      return repeats_into(b.source().type(term).dims(), b.source().type(sum).dims());
+    };
+    if (add != nullptr && match_chain(b, *add).linear == nullptr && std::ranges::all_of(add->inputs, fits)) {
+      addends[i] = add->inputs[1];
+      addends.insert(addends.begin() + static_cast<int64_t>(i), add->inputs[0]);
+    } else {
+      ++i;
+    }
+  }
+  return addends;
+}
+
+ValueId build_sum_norm(Rewriter& b, const Node& norm, bool fuse) {
+  Values inputs = {b.mapped(norm.inputs[1]), b.mapped(norm.inputs[2])};
+  for (const ValueId addend : fuse ? addends_of(b, norm.inputs[0]) : Values{norm.inputs[0]}) {
+    const Node* lookup = fuse ? b.usage().sole_producer(addend, "Gather") : nullptr;
+    if (lookup != nullptr && lookup->attributes.integer("axis") == 0 &&
+        b.source().type(lookup->inputs[0]).rank() == 2) {
+      inputs.insert(inputs.end(), {b.cast(b.mapped(lookup->inputs[1]), DType::kInt64), b.mapped(lookup->inputs[0])});
+    } else {
+      inputs.insert(inputs.end(), {ValueId::kNone, b.mapped(addend)});
+    }
+  }
+  return b.node(engine_ops::sum_norm(), inputs, norm.attributes)[0];
+}
+
+ValueId build_attention(Rewriter& b, const Node& node) {
+  Values inputs = b.mapped(node.inputs);
+  if (node.input(3) != ValueId::kNone) {
+    inputs[3] = ops::mask_to_bias(b, inputs[3], node.attributes.real("mask_fill"), DType::kFloat32);
+  }
+  return b.node(engine_ops::sequence_attention(), inputs,
+                {{"heads", node.attributes.integer("heads")}, {"scale", node.attributes.real("scale")}})[0];
+}
+
+ValueId build_pool(Rewriter& b, const Node& node) {
+  const Values inputs = b.mapped(node.inputs);
+  return b.node(engine_ops::sequence_pool(), {inputs[0], b.cast(inputs[1], DType::kFloat32)}, node.attributes)[0];
+}
+
+// Each Linear of a chain is first built on its own, and then left unused by the longer chain that takes it in.
+bool lower(Rewriter& b, const Node& node, int64_t panel_width, bool fuse) {
+  const LinearChain chain = fuse || node.is("Linear") ? match_chain(b, node) : LinearChain();
+  ValueId result = ValueId::kNone;
+  if (chain.linear != nullptr) result = build_gemm(b, chain, panel_width);
+  if (node.is("LayerNorm")) result = build_sum_norm(b, node, fuse);
+  if (node.is("Attention")) result = build_attention(b, node);
+  if (node.is("Pool")) result = build_pool(b, node);
+  if (result != ValueId::kNone) b.replace(node, {result});
+  return result != ValueId::kNone;
+}
+
+// Builds every plain Gemm of this node's input as one. Its siblings build the same node, which the builder shares.
+bool merge_gemms(Rewriter& b, const Node& node) {
+  const auto is_plain = [&](const Node& gemm) {
+    return gemm.is("Gemm") && gemm.inputs[0] == node.input(0) && gemm.inputs[1] == ValueId::kNone &&
+           gemm.attributes.integer("activation") == 0 &&
+           (gemm.inputs[2] == ValueId::kNone || b.source().constant(gemm.inputs[2]));
+  };
+  if (!is_plain(node)) return false;
+  Values inputs = {b.mapped(node.inputs[0]), ValueId::kNone};
+  Integers widths;
+  size_t own = 0;
+  for (const Node* sibling : b.usage().readers(node.inputs[0])) {
+    if (!is_plain(*sibling)) continue;
+    if (sibling == &node) own = widths.size();
+    inputs.insert(inputs.end(), {b.mapped(sibling->inputs[2]), b.mapped(sibling->inputs[3])});
+    widths.push_back(sibling->attributes.integers("widths")[0]);
+  }
+  b.replace(node, {b.node(engine_ops::gemm(), inputs, {{"widths", widths}})[own]});
+  return true;
+}
+
+// Kernels index by these sizes without looking, so that they agree must be proved, not just possible.
+bool same_sizes(const TensorType& a, const TensorType& b, int64_t axes) {
+  return std::equal(a.dims().begin(), a.dims().begin() + axes, b.dims().begin());
+}
+
+}  // namespace
+
+bool cpu_implements(const Graph& graph, const Node& node) {
+  const auto type = [&](size_t input) -> const TensorType& { return graph.type(node.input(input)); };
+  if (type(0).dtype != DType::kFloat32) return false;
+  if (node.is("Linear")) {
+    return graph.constant(node.inputs[1]) && type(0).dim(-1) == type(1).dim(1) && type(1).dim(1) != 0 &&
+           (!type(2).present() || type(2).dim(0) == type(1).dim(0));
+  }
+  if (node.is("LayerNorm")) return type(0).dim(-1) == type(1).dim(0) && type(0).dim(-1) == type(2).dim(0);
+  if (node.is("Attention")) {
+    return same_sizes(type(0), type(1), 1) && same_sizes(type(1), type(2), 2) &&
+           (!type(3).present() || same_sizes(type(1), type(3), 2)) &&
+           (!type(4).present() || graph.constant(node.inputs[4]));
+  }
+  if (node.is("Pool")) return same_sizes(type(0), type(1), 2);
+  return activation_of(graph, node) != Activation::kNone;
+}
+
+Graph lower_for_cpu(const Graph& graph, const cpu::Routines& routines, bool fuse) {
+  Graph lowered =
+      rewrite(graph, [&](Rewriter& b, const Node& node) { return lower(b, node, routines.panel_width, fuse); });
+  if (!fuse) return lowered;
+  return rewrite(lowered, [](Rewriter& b, const Node& node) { return merge_gemms(b, node); });
+}
+
+std::unique_ptr<Kernel> make_cpu_kernel(const Graph& graph, const Node& node, const cpu::Routines& routines) {
+  const Attributes& attributes = node.attributes;
+  if (node.is("Gemm")) return cpu::make_gemm(routines, static_cast<Activation>(attributes.integer("activation")));
+  if (node.is("SumNorm")) return cpu::make_sum_norm(routines, attributes.real("epsilon"));
+  if (node.is("SequencePool")) return cpu::make_pool(routines, ops::pool_mode(attributes));
+  if (node.is("SequenceAttention")) {
+    const int64_t heads = attributes.integer("heads");
+    const ConstantPtr bias = graph.constant(node.input(4));
+    return cpu::make_attention(routines, {heads, graph.type(node.inputs[0]).fixed(-1) / heads, attributes.real("scale"),
+                                          bias ? bias->materialize() : Tensor()});
+  }
+  if (const Activation activation = activation_of(graph, node); activation != Activation::kNone) {
+    return cpu::make_activation(routines, activation);
+  }
+  if (node.definition == nullptr || node.definition->reference == nullptr) {
+    fail("the engine does not implement the operator {}", node);
+  }
+  return cpu::make_reference(*node.definition, attributes);
+}
+
+}  // namespace burnish

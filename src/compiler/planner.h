@@ -1,0 +1,14 @@
+#pragma once
+
+#include "ir/graph.h"
+#include "runtime/plan.h"
+
+namespace burnish {
+
+using KernelMaker = FunctionRef<std::unique_ptr<Kernel>(const Graph&, const Node&)>;
+
+/// Schedules a lowered graph and places its values in memory, for any device. Views cost no step, and results are
+/// computed straight into the caller's tensors.
+Plan make_plan(const Graph& graph, KernelMaker make_kernel);
+
+}  // namespace burnish

@@ -1,0 +1,115 @@
+#include "compiler/weight_layout.h"
+
+#include <exception>
+#include <map>
+#include <mutex>
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "compiler/cpu_lowering.h"
+#include "ir/rewriter.h"
+
+namespace burnish {
+namespace {
+
+bool is_gemm_weight(const Graph& graph, const Node& node, size_t input) {
+  return input == 1 && node.is("Linear") && cpu_implements(graph, node);
+}
+
+/// Calls `visit(constant, packed)` for each read of a constant, where `packed` says that a GEMM reads it.
+void for_each_read(const Graph& graph, FunctionRef<void(const ConstantPtr&, bool)> visit) {
+  const auto visit_outputs = [&](const Block& block) {
+    for (const ValueId output : block.outputs) {
+      if (graph.constant(output)) visit(graph.constant(output), false);
+    }
+  };
+  for_each_node(graph.body, [&](const Node& node) {
+    for (size_t input = 0; input < node.inputs.size(); ++input) {
+      const ConstantPtr constant = graph.constant(node.inputs[input]);
+      if (constant) visit(constant, is_gemm_weight(graph, node, input));
+    }
+    for (const Block& block : node.blocks) visit_outputs(block);
+  });
+  visit_outputs(graph.body);
+}
+
+void replace_constants(Graph& graph, const std::map<ConstantPtr, ConstantPtr>& replacements) {
+  for (Value& value : graph.values) {
+    if (const auto found = replacements.find(value.constant); found != replacements.end())
+      value.constant = found->second;
+  }
+}
+
+bool is_ready(const Constant& constant) {
+  const auto* stored = std::get_if<recipe::Stored>(&constant.recipe());
+  return stored != nullptr && reinterpret_cast<uintptr_t>(stored->tensor.data) % byte_size(constant.dtype(), 1) == 0;
+}
+
+/// Computes the constants side by side, and replaces each by its result. One block, so that it can have huge pages.
+void compute_all(const std::vector<ConstantPtr*>& constants, ThreadPool& pool) {
+  std::vector<int64_t> offsets = {0};
+  for (const ConstantPtr* constant : constants) {
+    offsets.push_back(checked_add(offsets.back(), round_up((*constant)->size_bytes(), kCacheLine)));
+  }
+  const std::shared_ptr<std::byte> block = allocate(offsets.back());
+  std::mutex mutex;
+  std::exception_ptr failure;
+  pool.parallel_for(std::ssize(constants), [&](int64_t index, int) {
+    try {
+      ConstantPtr& constant = *constants[index];
+      const Tensor result{{constant->dtype(), constant->shape(), block.get() + offsets[index]}, block};
+      std::byte* next = result.bytes();
+      constant->stream([&](const TensorView& piece) { next = std::copy_n(piece.bytes(), piece.size_bytes(), next); });
+      constant = Constant::of(result);
+    } catch (...) {
+      const std::scoped_lock lock(mutex);
+      failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
+
+Model lay_out_weights(const Model& model) {
+  // A matrix that something else also reads, such as a tied embedding, stays row-major so that it is stored once.
+  std::map<ConstantPtr, bool> only_multiplied;
+  for (const Part& part : model.parts) {
+    for_each_read(part.graph, [&](const ConstantPtr& constant, bool packed) {
+      only_multiplied.try_emplace(constant, true).first->second &= packed;
+    });
+  }
+  const int64_t panel_width = cpu::routines_for(best_isa()).panel_width;
+  std::map<ConstantPtr, ConstantPtr> in_panels;
+  for (const auto& [constant, packed] : only_multiplied) {
+    if (packed) in_panels[constant] = Constant::unpacked(Constant::packed(constant, panel_width), constant->rows());
+  }
+  Model result = model;
+  for (Part& part : result.parts) replace_constants(part.graph, in_panels);
+  return result;
+}
+
+Graph load_weights(const Graph& graph, int64_t panel_width, ThreadPool& pool) {
+  std::map<ConstantPtr, ConstantPtr> row_major;
+  std::map<ConstantPtr, ConstantPtr> panels;
+  std::vector<ConstantPtr*> to_compute;
+  for_each_read(graph, [&](const ConstantPtr& constant, bool packed) {
+    ConstantPtr& form = (packed ? panels : row_major)[constant];
+    if (form) return;
+    form = packed ? Constant::packed(constant, panel_width) : constant;
+    if (!is_ready(*form)) to_compute.push_back(&form);
+  });
+  compute_all(to_compute, pool);
+
+  Graph loaded = graph;
+  replace_constants(loaded, row_major);
+  return rewrite(loaded, [&](Rewriter& b, const Node& node) {
+    if (!is_gemm_weight(loaded, node, 1)) return false;
+    const ConstantPtr original = graph.constant(node.inputs[1]);
+    const ValueId weight = b.constant(Constant::unpacked(panels.at(original), original->rows()));
+    b.replace(node, {b.op("Linear", {b.mapped(node.inputs[0]), weight, b.mapped(node.input(2))})});
+    return true;
+  });
+}
+
+}  // namespace burnish

@@ -1,0 +1,72 @@
+#include "runners/engine_runner.h"
+
+#include <mutex>
+
+#include "base/mapped_file.h"
+#include "compiler/compiled_graph.h"
+#include "runtime/artifact.h"
+#include "runtime/context.h"
+
+namespace burnish {
+namespace {
+
+class EngineRunner : public Runner {
+ public:
+  EngineRunner(const Graph& graph, const EngineOptions& options, std::shared_ptr<const MappedFile> file)
+      : file_(std::move(file)),
+        signature_(signature_of(graph)),
+        pool_(options.threads),
+        compiled_(graph, best_isa(), options.fuse, pool_) {}
+
+  std::string runtime() const override { return "burnish"; }
+  std::string device() const override { return "cpu"; }
+  const Signature& signature() const override { return signature_; }
+
+ private:
+  /// What one call works with. Calls that overlap each take their own.
+  struct Caller {
+    Context context;
+    std::vector<TensorView> inputs;
+  };
+
+  std::vector<Tensor> compute(std::span<const NamedTensor> inputs, std::span<const size_t> outputs,
+                              const RunOptions& options) const override {
+    if (file_) file_->check_unchanged();
+    std::unique_ptr<Caller> caller = take_caller();
+    caller->inputs.clear();
+    for (const Port& port : signature_.inputs) caller->inputs.push_back(*find_tensor(inputs, port.name));
+    const auto [plan, kept_rows] = compiled_.choose(outputs, caller->inputs);
+    std::vector<Tensor> results = caller->context.run(plan, caller->inputs, kept_rows, pool_, options.profile);
+    const std::scoped_lock lock(mutex_);
+    idle_callers_.push_back(std::move(caller));
+    return results;
+  }
+
+  std::unique_ptr<Caller> take_caller() const {
+    const std::scoped_lock lock(mutex_);
+    if (idle_callers_.empty()) return std::make_unique<Caller>();
+    std::unique_ptr<Caller> caller = std::move(idle_callers_.back());
+    idle_callers_.pop_back();
+    return caller;
+  }
+
+  std::shared_ptr<const MappedFile> file_;
+  Signature signature_;
+  mutable ThreadPool pool_;
+  mutable CompiledGraph compiled_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::unique_ptr<Caller>> idle_callers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> open_engine(const Model& model, const EngineOptions& options) {
+  return std::make_unique<EngineRunner>(model.part(options.part).graph, options, nullptr);
+}
+
+std::unique_ptr<Runner> open_engine(const std::filesystem::path& artifact, const EngineOptions& options) {
+  const auto [model, file] = read_artifact(artifact);
+  return std::make_unique<EngineRunner>(model.part(options.part).graph, options, file);
+}
+
+}  // namespace burnish
