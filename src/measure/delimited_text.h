@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace burnish {
+
+struct Record {
+  /// Where it starts, counting from one.
+  int64_t line = 0;
+  /// Unquoted and trimmed.
+  std::vector<std::string> cells;
+};
+
+/// The records of CSV or TSV text, without the blank ones. The delimiter is `usual` unless the text shows another.
+std::vector<Record> parse_delimited(std::string_view source, char usual);
+
+}  // namespace burnish

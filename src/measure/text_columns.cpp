@@ -1,0 +1,187 @@
+#include "measure/text_columns.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
+
+#include "base/error.h"
+
+namespace burnish {
+namespace {
+
+using Columns = std::vector<size_t>;
+using Names = std::vector<std::string>;
+
+// As `plain_name` spells them.
+constexpr auto kPairNames = std::to_array<std::array<std::string_view, 2>>({
+    {"text", "textpair"},
+    {"text1", "text2"},
+    {"texta", "textb"},
+    {"sentence1", "sentence2"},
+    {"sentencea", "sentenceb"},
+    {"question1", "question2"},
+    {"premise", "hypothesis"},
+    {"anchor", "positive"},
+    {"query", "passage"},
+    {"query", "document"},
+    {"query", "text"},
+    {"question", "context"},
+    {"question", "passage"},
+    {"question", "sentence"},
+    {"question", "answer"},
+});
+constexpr auto kTextNames =
+    std::to_array<std::string_view>({"text", "texts", "sentence", "sentences", "content", "document", "passage",
+                                     "query", "question", "review", "comment", "body", "prompt", "input"});
+
+bool is_letter(unsigned char c) { return c >= 0x80 || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+std::string plain_name(std::string_view name) {
+  std::string result;
+  for (const char c : name) {
+    if (is_letter(c) || is_digit(c)) result += c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
+  }
+  return result;
+}
+
+// Not a number, a date or a code.
+bool is_wordy(std::string_view cell) {
+  return std::ranges::count_if(cell, is_letter) > std::ranges::count_if(cell, is_digit);
+}
+
+// Several words, or a run of a script that has no spaces.
+bool is_prose(std::string_view cell) {
+  return is_wordy(cell) && (cell.contains(' ') || std::ranges::count_if(cell, [](char c) { return c & 0x80; }) >= 12);
+}
+
+std::string_view cell_of(const Record& record, size_t column) {
+  return column < record.cells.size() ? record.cells[column] : std::string_view();
+}
+
+// The columns in which most of the cells that are filled pass `test`.
+Columns columns_that(bool (*test)(std::string_view), std::span<const Record> records, size_t width) {
+  Columns result;
+  for (size_t column = 0; column < width; ++column) {
+    int64_t lead = 0;
+    for (const Record& record : records) {
+      if (const std::string_view cell = cell_of(record, column); !cell.empty()) lead += test(cell) ? 1 : -1;
+    }
+    if (lead > 0) result.push_back(column);
+  }
+  return result;
+}
+
+Columns columns_named(const Names& names, std::span<const std::string_view> wanted) {
+  Columns result;
+  for (const std::string_view name : wanted) {
+    for (size_t column = 0; column < names.size(); ++column) {
+      if (plain_name(names[column]) == name) result.push_back(column);
+    }
+  }
+  return result;
+}
+
+// Empty when the names do not tell.
+Columns columns_by_name(const Names& names) {
+  for (const auto& pair : kPairNames) {
+    if (Columns found = columns_named(names, pair); found.size() == 2 && names[found[0]] != names[found[1]]) {
+      return found;
+    }
+  }
+  Columns found = columns_named(names, std::span(kTextNames).first(1));
+  if (found.empty()) found = columns_named(names, kTextNames);
+  return found.size() == 1 ? found : Columns();
+}
+
+std::string describe(const Columns& columns, const Names& names) {
+  Names labels;
+  for (const size_t column : columns) {
+    labels.push_back(names.empty() ? text("{}", column + 1) : text("'{}'", names[column]));
+  }
+  return text("column{} {}", labels.size() > 1 ? "s" : "", join(labels, " and "));
+}
+
+Columns columns_by_contents(const Names& names, const std::vector<Record>& records) {
+  const size_t width = names.empty() ? records.front().cells.size() : names.size();
+  if (width == 1) return {0};
+  Columns found = columns_that(is_prose, records, width);
+  if (found.empty()) found = columns_that(is_wordy, records, width);
+  if (found.empty()) fail("none of its {} columns holds text", width);
+  // Two bare columns of text can only be pairs. Under other names they may as well be a title and an article.
+  if (found.size() == 1 || (found.size() == 2 && names.empty())) return found;
+  fail("the text could be in any of {}; name one column 'text', and for pairs another 'text_pair'",
+       describe(found, names));
+}
+
+// A header holds names where the records below hold numbers or prose.
+bool looks_like_header(const Record& first, std::span<const Record> below) {
+  const size_t width = first.cells.size();
+  const auto is_name = [](std::string_view cell) {
+    return cell.empty() || (is_wordy(cell) && std::ranges::count(cell, ' ') < 3 && !cell.ends_with('.'));
+  };
+  if (!std::ranges::all_of(first.cells, is_name)) return false;
+  const auto is_number = [](std::string_view cell) { return !is_wordy(cell); };
+  const auto has_name = [&](size_t column) { return !first.cells[column].empty(); };
+  const auto has_one_word = [&](size_t column) { return !is_prose(first.cells[column]); };
+  return std::ranges::any_of(columns_that(is_number, below, width), has_name) ||
+         (width > 1 && std::ranges::any_of(columns_that(is_prose, below, width), has_one_word));
+}
+
+size_t filled_cells(const Record& record) {
+  return record.cells.size() - std::ranges::count_if(record.cells, &std::string::empty);
+}
+
+std::optional<size_t> find_header(std::span<const Record> records) {
+  // A title or a note fills one cell of its row, or two as in "Exported:, Monday".
+  constexpr size_t kMostTitleRows = 8;
+  for (size_t row = 0; row < std::min(records.size(), kMostTitleRows); ++row) {
+    const size_t filled = filled_cells(records[row]);
+    if (!columns_by_name(records[row].cells).empty() && (row == 0 || filled > 1)) return row;
+    if (filled > 2) break;
+  }
+  const auto first = std::ranges::find_if(records, [](const Record& record) { return filled_cells(record) > 1; });
+  const size_t row = first - records.begin();
+  if (row >= std::min(records.size(), kMostTitleRows)) return std::nullopt;
+  return looks_like_header(*first, records.subspan(row + 1)) ? std::optional(row) : std::nullopt;
+}
+
+}  // namespace
+
+DataFile texts_of_table(const Names& names, const std::vector<Record>& records) {
+  if (records.empty()) return {};
+  Columns columns = columns_by_name(names);
+  if (columns.empty()) columns = columns_by_contents(names, records);
+  DataFile data{.choice = describe(columns, names)};
+  for (const Record& record : records) {
+    TextSample sample{.first = std::string(cell_of(record, columns[0]))};
+    if (columns.size() == 2) sample.second = cell_of(record, columns[1]);
+    if (!sample.first.empty() || !sample.second.value_or("").empty()) data.texts.push_back(std::move(sample));
+  }
+  return data;
+}
+
+DataFile texts_of_records(std::vector<Record> records) {
+  if (records.empty()) return {};
+  const std::optional<size_t> header = find_header(records);
+  const Record first = records[header.value_or(0)];
+  if (header) {
+    records.erase(records.begin(), records.begin() + *header);
+    // Joined files repeat their header.
+    std::erase_if(records, [&](const Record& record) { return record.cells == first.cells; });
+  }
+  for (const Record& record : records) {
+    const size_t width = first.cells.size();
+    const bool spills = record.cells.size() > width &&
+                        !std::ranges::all_of(std::span(record.cells).subspan(width), &std::string::empty);
+    if (!spills && (header || record.cells.size() >= width)) continue;
+    fail(
+        "line {} has {} cells, but line {} has {}; put quotes around a text that holds the delimiter, or save one "
+        "text a line as .txt",
+        record.line, record.cells.size(), first.line, width);
+  }
+  return texts_of_table(header ? first.cells : Names(), records);
+}
+
+}  // namespace burnish
