@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "measure/data_file.h"
+#include "models/text_settings.h"
 
 namespace burnish {
 
@@ -21,12 +22,13 @@ class Host {
   virtual ~Host() = default;
 
   /// The local folder of a hub model, with the files that building it needs. An empty revision is the default one.
+  /// The message of a failure completes "'ID' is not a local file or folder, and ...".
   virtual std::filesystem::path download(const std::string& model_id, const std::string& revision);
 
   virtual bool can_tokenize() { return false; }
-  /// Unpadded, with special tokens, and truncated to `max_length`, by the contents of a tokenizer.json.
+  /// By the contents of a tokenizer.json: unpadded, with special tokens, and lower-cased and cut as `settings` say.
   virtual std::vector<Tokens> tokenize(const std::string& tokenizer_json, const std::vector<TextSample>& texts,
-                                       int64_t max_length);
+                                       const TextSettings& settings);
 
   /// BURNISH_ORT_LIBRARY, else the installed ONNX Runtime's library, else empty.
   virtual std::filesystem::path onnxruntime_library();

@@ -3,19 +3,14 @@
 // Inputs to check and time a model with.
 #include <cstdint>
 #include <filesystem>
-#include <map>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "ir/signature.h"
+#include "workflow/batch.h"
 #include "workflow/host.h"
 
 namespace burnish {
-
-/// The inputs of one call, in the signature's order.
-using Batch = std::vector<NamedTensor>;
-/// Sizes by the name of their dimension.
-using DimSizes = std::map<std::string, int64_t>;
 
 struct Workload {
   Batch inputs;
@@ -33,7 +28,7 @@ class Samples {
   Samples(Host& host, Signature signature, const std::filesystem::path& folder, const std::filesystem::path& data = {});
 
   Origin origin() const { return origin_; }
-  int64_t size() const { return std::ssize(samples_); }
+  int64_t size() const { return size_; }
   /// For logs and reports, such as "120 texts from column 'text' of 'reviews.csv'".
   const std::string& description() const { return description_; }
 
@@ -50,14 +45,27 @@ class Samples {
   Workload workload(const DimSizes& sizes = {}) const;
 
  private:
+  void read_arrays(Batch arrays);
+  void make_public_tokens(Host& host, const std::filesystem::path& folder);
+  /// The samples at `rows`, as one batch.
+  Batch batch_of(std::span<const int64_t> rows) const;
+  /// `rows` indices, spread evenly over the samples from the shortest to the longest.
+  std::vector<int64_t> typical_rows(int64_t rows) const;
+  /// Sizes for every dimension: the data's where they cannot be chosen freely, and within the limits.
+  DimSizes sizes_for(int64_t rows, int64_t length) const;
+
+  /// With a name for every dimension.
   Signature signature_;
   Origin origin_ = Origin::kRandom;
   std::string description_;
-  int64_t pad_id_ = 0;
-  /// Each is a batch of one unpadded row.
-  std::vector<Batch> samples_;
-  /// What probes are made of: `samples_`, unless those are the user's.
-  std::vector<Batch> public_samples_;
+  int64_t size_ = 0;
+  TextSettings settings_;
+  /// The samples, when they are texts or random tokens.
+  std::vector<Tokens> tokens_;
+  /// The samples, when they are the user's arrays.
+  Batch arrays_;
+  /// What probes are made of, when the model takes tokens. Never the user's.
+  std::vector<Tokens> public_tokens_;
 };
 
 /// The texts as one batch: tokenized by the tokenizer in `folder`, cut to the model's length and padded.

@@ -4,12 +4,16 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runners/ort_runner.h"
 #include "workflow/host.h"
 
 namespace burnish {
+
+constexpr std::string_view kArtifactName = "model.burnish";
+constexpr std::string_view kOnnxName = "model.onnx";
 
 /// What a MODEL argument turned out to be.
 struct Source {

@@ -1,0 +1,119 @@
+#include "workflow/batch.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/hash.h"
+
+namespace burnish {
+namespace {
+
+template <class T>
+Tensor tensor_of(DType dtype, const Extents& shape, std::vector<T>& values) {
+  return Tensor::cast_of({dtype_of<T>(), shape, values.data()}, dtype);
+}
+
+// A hash of the position, not a generator of <random>, whose distributions differ between standard libraries.
+uint64_t random_bits(uint64_t seed, int64_t position) {
+  return hash_bytes(std::as_bytes(std::span(&position, 1)), seed);
+}
+
+// Where a model does not say, the integers that nearly any model takes.
+IntegerRange range_of(const Port& port) {
+  if (port.name == kTokenMask) return {1, 1};
+  if (port.range) return *port.range;
+  return {0, port.name == kTokenIds ? 15 : port.name == kTokenTypes ? 0 : 1};
+}
+
+Tensor random_tensor(const Port& port, const Extents& shape, uint64_t seed) {
+  if (is_floating(port.type.dtype) && port.name != kTokenMask) {
+    std::vector<float> values(shape.count());
+    for (int64_t i = 0; i < std::ssize(values); ++i) {
+      values[i] = static_cast<float>(random_bits(seed, i) >> 40) * 0x1p-23F - 1;
+    }
+    return tensor_of(port.type.dtype, shape, values);
+  }
+  const IntegerRange range = range_of(port);
+  const uint64_t choices = static_cast<uint64_t>(range.max) - range.min + 1;
+  std::vector<int64_t> values(shape.count());
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    values[i] = range.min + (choices == 0 ? random_bits(seed, i) : random_bits(seed, i) % choices);
+  }
+  return tensor_of(port.type.dtype, shape, values);
+}
+
+}  // namespace
+
+const Port* token_input(const Signature& signature) {
+  const auto comes_from_tokenizer = [](const Port& port) {
+    return (port.name == kTokenIds || port.name == kTokenTypes || port.name == kTokenMask) && port.type.shape &&
+           port.type.rank() == 2;
+  };
+  const auto ids = std::ranges::find(signature.inputs, kTokenIds, &Port::name);
+  return ids != signature.inputs.end() && std::ranges::all_of(signature.inputs, comes_from_tokenizer) ? &*ids : nullptr;
+}
+
+TextSettings text_settings_for(const Signature& signature, const std::filesystem::path& folder) {
+  const Port* ids = token_input(signature);
+  if (ids == nullptr) {
+    fail("the model does not take text; its inputs are: {}",
+         join(signature.inputs | std::views::transform(&Port::name)));
+  }
+  if (!has_tokenizer(folder)) fail("text needs a tokenizer, and there is none in '{}'", folder);
+  TextSettings settings = text_settings(folder);
+  const Dim& length = ids->type.dim(1);
+  settings.max_length = std::min(settings.max_length, length.value().value_or(settings.max_length));
+  if (length.name() != nullptr && signature.dim_limits.contains(*length.name())) {
+    settings.max_length = std::min(settings.max_length, signature.dim_limits.at(*length.name()).max);
+  }
+  return settings;
+}
+
+Batch padded_batch(const Signature& signature, std::span<const Tokens> rows, const TextSettings& settings) {
+  const TensorType& type = token_input(signature)->type;
+  Extents shape{std::ssize(rows), type.dim(1).value().value_or(1)};
+  if (!rows.empty()) shape[0] = std::max(shape[0], type.dim(0).value().value_or(0));
+  for (const Tokens& row : rows) shape[1] = std::max<int64_t>(shape[1], std::ssize(row.ids));
+
+  Batch batch;
+  for (const Port& port : signature.inputs) {
+    std::vector<int64_t> values(shape.count(), port.name == kTokenIds ? settings.pad_id : 0);
+    for (int64_t index = 0; index < shape[0]; ++index) {
+      const Tokens& row = rows[std::min<size_t>(index, rows.size() - 1)];
+      const auto start = values.begin() + index * shape[1] + (settings.pad_left ? shape[1] - std::ssize(row.ids) : 0);
+      if (port.name == kTokenMask) {
+        std::fill_n(start, row.ids.size(), 1);
+      } else {
+        std::ranges::copy(port.name == kTokenIds ? row.ids : row.type_ids, start);
+      }
+    }
+    batch.push_back({port.name, tensor_of(port.type.dtype, shape, values)});
+  }
+  return batch;
+}
+
+Batch random_batch(const Signature& signature, const DimSizes& sizes, uint64_t seed) {
+  Batch batch;
+  for (const Port& port : signature.inputs) {
+    Extents shape;
+    for (const Dim& dim : port.type.dims()) {
+      shape.push_back(dim.evaluate([&](const std::string& name) { return sizes.at(name); }));
+    }
+    batch.push_back({port.name, random_tensor(port, shape, hash_text(port.name, seed))});
+  }
+  return batch;
+}
+
+DimSizes sizes_of(const Signature& signature, const Batch& batch) {
+  DimSizes sizes;
+  for (const Port& port : signature.inputs) {
+    const Extents& shape = find_tensor(batch, port.name)->shape;
+    for (int axis = 0; port.type.shape && axis < shape.rank(); ++axis) {
+      if (const std::string* name = port.type.dim(axis).name()) sizes.emplace(*name, shape[axis]);
+    }
+  }
+  return sizes;
+}
+
+}  // namespace burnish

@@ -1,0 +1,41 @@
+#pragma once
+
+// Building the inputs of one call.
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/signature.h"
+#include "workflow/host.h"
+
+namespace burnish {
+
+/// The inputs of one call, in the signature's order.
+using Batch = std::vector<NamedTensor>;
+/// Sizes by the name of their dimension.
+using DimSizes = std::map<std::string, int64_t>;
+
+constexpr std::string_view kTokenIds = "input_ids";
+constexpr std::string_view kTokenTypes = "token_type_ids";
+constexpr std::string_view kTokenMask = "attention_mask";
+
+/// The `input_ids` of a model whose every input comes from a tokenizer; else null.
+const Port* token_input(const Signature& signature);
+
+/// The folder's settings, with a length that the model takes. Fails when the model does not take text.
+TextSettings text_settings_for(const Signature& signature, const std::filesystem::path& folder);
+
+/// The rows, padded to the longest or to the length that the model fixes. Where it fixes their number, the last is
+/// repeated to make that up.
+Batch padded_batch(const Signature& signature, std::span<const Tokens> rows, const TextSettings& settings);
+
+/// Seeded inputs within the signature's ranges, with a mask of ones. Every dimension must follow from `sizes`.
+Batch random_batch(const Signature& signature, const DimSizes& sizes, uint64_t seed);
+
+/// The sizes that `batch` gives to the signature's named dimensions.
+DimSizes sizes_of(const Signature& signature, const Batch& batch);
+
+}  // namespace burnish

@@ -1,0 +1,32 @@
+#include "workflow/host.h"
+
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace burnish {
+namespace {
+
+[[noreturn]] void need_package(std::string_view job) {
+  fail("{} needs the `burnish` command of the Python package; this is the plain executable", job);
+}
+
+}  // namespace
+
+std::filesystem::path Host::download(const std::string& /*model_id*/, const std::string& /*revision*/) {
+  need_package("downloading from the hub");
+}
+
+std::vector<Tokens> Host::tokenize(const std::string& /*tokenizer_json*/, const std::vector<TextSample>& /*texts*/,
+                                   const TextSettings& /*settings*/) {
+  need_package("tokenizing text");
+}
+
+std::filesystem::path Host::onnxruntime_library() {
+  const char* named = std::getenv("BURNISH_ORT_LIBRARY");
+  return named != nullptr ? named : "";
+}
+
+std::filesystem::path Host::worker_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+}  // namespace burnish

@@ -1,0 +1,265 @@
+#include "workflow/samples.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <numeric>
+#include <ranges>
+#include <set>
+
+#include "base/convert.h"
+#include "base/error.h"
+#include "workflow/built_in_text.h"
+
+namespace burnish {
+namespace {
+
+constexpr int64_t kRandomSamples = 32;
+constexpr int64_t kTypicalTextRows = 8;
+constexpr int64_t kTypicalLength = 64;
+
+struct Probe {
+  int64_t rows;
+  int64_t length;
+  /// Whether a position holds a real token, in a row that has `real` of them at one end.
+  bool (*keeps)(int64_t position, int64_t length, int64_t real);
+};
+
+// Odd lengths leave a remainder in every tile, and the last spans more than one.
+constexpr auto kProbes = std::to_array<Probe>({
+    {3, 19, [](int64_t position, int64_t, int64_t real) { return position < real; }},
+    {2, 13, [](int64_t position, int64_t length, int64_t real) { return position >= length - real; }},
+    {2, 9, [](int64_t position, int64_t, int64_t real) { return position == 0 || (position + real) % 3 != 0; }},
+    {1, 5, [](int64_t, int64_t, int64_t) { return true; }},
+    {1, 67, [](int64_t, int64_t, int64_t) { return true; }},
+});
+
+// Unnamed dimensions of the same axis get one size, since inputs such as ids and their mask must agree.
+void name_unknown_dims(Signature& signature) {
+  for (Port& port : signature.inputs) {
+    if (!port.type.shape) fail("cannot make samples for the input '{}', whose rank the model does not give", port.name);
+    for (int64_t axis = 0; axis < port.type.rank(); ++axis) {
+      if (!port.type.dim(axis).known()) (*port.type.shape)[axis] = Dim::symbol(text("axis_{}", axis));
+    }
+  }
+}
+
+std::set<std::string> dim_names(const Signature& signature) {
+  std::set<std::string> names;
+  for (const Port& port : signature.inputs) {
+    for (const Dim& dim : port.type.dims()) {
+      for (const Dim::Term& term : dim.terms()) names.insert(term.symbols.begin(), term.symbols.end());
+    }
+  }
+  return names;
+}
+
+Dim row_dim(const Signature& signature) {
+  const auto first = std::ranges::find_if(signature.inputs, [](const Port& port) { return port.type.rank() > 0; });
+  return first == signature.inputs.end() ? Dim(1) : first->type.dim(0);
+}
+
+void check_sizes(const Signature& signature, const DimSizes& sizes) {
+  const std::set<std::string> names = dim_names(signature);
+  for (const auto& [name, size] : sizes) {
+    if (names.empty()) fail("the model has no dimension '{}'; all of its sizes are fixed", name);
+    if (!names.contains(name)) fail("the model has no dimension '{}'; its dimensions are: {}", name, join(names));
+    if (size < 1) fail("{} must be at least 1, not {}", name, size);
+    const auto limit = signature.dim_limits.find(name);
+    if (limit != signature.dim_limits.end() && size > limit->second.max) {
+      fail("{}={} is past {} (at most {})", name, size, limit->second.meaning, limit->second.max);
+    }
+  }
+}
+
+bool fits_vocabulary(const Port& ids, const std::vector<Tokens>& rows) {
+  const auto fits = [&](const Tokens& row) { return !row.ids.empty() && std::ranges::max(row.ids) <= ids.range->max; };
+  return !ids.range || std::ranges::all_of(rows, fits);
+}
+
+void set_element(const Tensor& tensor, int64_t index, int64_t value) {
+  convert(DType::kInt64, &value, 1, tensor.dtype, tensor.bytes() + byte_size(tensor.dtype, index), 1);
+}
+
+// Random inputs, in which the token ids are `texts` end to end where there are any.
+Batch full_batch(const Signature& signature, const DimSizes& sizes, const std::vector<Tokens>& texts, uint64_t seed) {
+  Batch batch = random_batch(signature, sizes, seed);
+  if (texts.empty()) return batch;
+  const Tensor& ids = *find_tensor(batch, std::string(kTokenIds));
+  size_t next = seed;
+  for (int64_t row = 0; row < ids.shape[0]; ++row) {
+    for (int64_t position = 0; position < ids.shape[1];) {
+      for (const int64_t id : texts[next++ % texts.size()].ids) {
+        if (position < ids.shape[1]) set_element(ids, row * ids.shape[1] + position++, id);
+      }
+    }
+  }
+  return batch;
+}
+
+void add_padding(const Batch& batch, const Probe& probe, int64_t pad_id) {
+  const Tensor* mask = find_tensor(batch, std::string(kTokenMask));
+  const Tensor* ids = find_tensor(batch, std::string(kTokenIds));
+  if (mask == nullptr || mask->shape.rank() != 2) return;
+  const int64_t length = mask->shape[1];
+  for (int64_t index = 0; index < mask->count(); ++index) {
+    const int64_t real = std::max<int64_t>(1, length * (index / length + 1) / std::max(mask->shape[0], probe.rows));
+    if (probe.keeps(index % length, length, real)) continue;
+    set_element(*mask, index, 0);
+    if (ids != nullptr && ids->shape == mask->shape) set_element(*ids, index, pad_id);
+  }
+}
+
+Tensor take_rows(const Tensor& array, std::span<const int64_t> rows) {
+  if (array.shape.rank() == 0) return array;
+  Extents shape = array.shape;
+  shape[0] = std::ssize(rows);
+  Tensor result = Tensor::allocate(array.dtype, shape);
+  const int64_t row_bytes = array.size_bytes() / array.shape[0];
+  for (int64_t i = 0; i < shape[0]; ++i) {
+    std::memcpy(result.bytes() + i * row_bytes, array.bytes() + rows[i] * row_bytes, row_bytes);
+  }
+  return result;
+}
+
+}  // namespace
+
+Samples::Samples(Host& host, Signature signature, const std::filesystem::path& folder,
+                 const std::filesystem::path& data)
+    : signature_(std::move(signature)), size_(kRandomSamples) {
+  const Signature as_given = signature_;
+  name_unknown_dims(signature_);
+  if (token_input(signature_) != nullptr) make_public_tokens(host, folder);
+  if (data.empty()) {
+    tokens_ = public_tokens_;
+    if (!tokens_.empty()) size_ = std::ssize(tokens_);
+    description_ = text("{} {}", size_, origin_ == Origin::kBuiltInText ? "built-in texts" : "random inputs");
+    return;
+  }
+
+  DataFile file = read_data_file(data);
+  origin_ = Origin::kUser;
+  with_context(text("'{}'", data), [&] {
+    if (file.texts.empty()) {
+      read_arrays(std::move(file.arrays));
+    } else {
+      settings_ = text_settings_for(signature_, folder);
+      tokens_ = host.tokenize(tokenizer_json(folder), file.texts, settings_);
+      size_ = std::ssize(tokens_);
+    }
+    for (const Batch& batch : batches(kTypicalTextRows)) as_given.check(batch);
+  });
+  const std::string_view kind = file.texts.empty() ? "row" : file.texts.front().second ? "pair" : "text";
+  description_ = text("{} {}{} from {}{}'{}'", size_, kind, size_ == 1 ? "" : "s", file.choice,
+                      file.choice.empty() ? "" : " of ", data.filename());
+}
+
+void Samples::read_arrays(Batch arrays) {
+  arrays_ = std::move(arrays);
+  size_ = std::ranges::find_if(arrays_, [](const NamedTensor& array) {
+            return array.tensor.shape.rank() > 0;
+          })->tensor.shape[0];
+  std::ranges::stable_sort(arrays_, {}, [&](const NamedTensor& array) {
+    return std::ranges::find(signature_.inputs, array.name, &Port::name);
+  });
+}
+
+void Samples::make_public_tokens(Host& host, const std::filesystem::path& folder) {
+  const Port& ids = *token_input(signature_);
+  if (host.can_tokenize() && has_tokenizer(folder)) {
+    const TextSettings settings = text_settings_for(signature_, folder);
+    std::vector<Tokens> texts = host.tokenize(tokenizer_json(folder), built_in_text(), settings);
+    if (fits_vocabulary(ids, texts)) {
+      origin_ = Origin::kBuiltInText;
+      settings_ = settings;
+      public_tokens_ = std::move(texts);
+      return;
+    }
+  }
+  for (int64_t sample = 0; sample < kRandomSamples; ++sample) {
+    // From a short query to a paragraph, with most of them short, as in real text.
+    const int64_t length = 6 + sample * sample * kTypicalLength / (kRandomSamples * kRandomSamples);
+    const Tensor random = *find_tensor(random_batch(signature_, sizes_for(1, length), sample), ids.name);
+    Tokens& row = public_tokens_.emplace_back();
+    for (int64_t i = 0; i < std::min(length, random.shape[1]); ++i) row.ids.push_back(random.integer_at(i));
+  }
+}
+
+DimSizes Samples::sizes_for(int64_t rows, int64_t length) const {
+  // Only the data knows which sizes a model of images or audio takes.
+  DimSizes sizes = arrays_.empty() || token_input(signature_) != nullptr ? DimSizes() : sizes_of(signature_, arrays_);
+  for (const std::string& name : dim_names(signature_)) sizes.emplace(name, length);
+  if (const Dim dim = row_dim(signature_); dim.name() != nullptr) sizes[*dim.name()] = rows;
+  for (auto& [name, size] : sizes) {
+    if (signature_.dim_limits.contains(name)) size = std::min(size, signature_.dim_limits.at(name).max);
+  }
+  return sizes;
+}
+
+Batch Samples::batch_of(std::span<const int64_t> rows) const {
+  if (!tokens_.empty()) {
+    std::vector<Tokens> chosen;
+    for (const int64_t row : rows) chosen.push_back(tokens_[row]);
+    return padded_batch(signature_, chosen, settings_);
+  }
+  if (arrays_.empty()) return random_batch(signature_, sizes_for(std::ssize(rows), kTypicalLength), rows.front());
+  Batch batch;
+  for (const auto& [name, array] : arrays_) batch.push_back({name, take_rows(array, rows)});
+  return batch;
+}
+
+std::vector<Batch> Samples::batches(int64_t rows) const {
+  const std::optional<int64_t> fixed = row_dim(signature_).value();
+  rows = std::max<int64_t>(1, fixed.value_or(rows));
+  std::vector<Batch> result;
+  for (int64_t first = 0; first < size_; first += rows) {
+    std::vector<int64_t> chosen(fixed ? rows : std::min(rows, size_ - first));
+    for (int64_t i = 0; i < std::ssize(chosen); ++i) chosen[i] = std::min(first + i, size_ - 1);
+    result.push_back(batch_of(chosen));
+  }
+  return result;
+}
+
+std::vector<Batch> Samples::probes() const {
+  std::vector<Batch> result;
+  for (const Probe& probe : kProbes) {
+    const uint64_t seed = 5 * result.size();
+    result.push_back(full_batch(signature_, sizes_for(probe.rows, probe.length), public_tokens_, seed));
+    add_padding(result.back(), probe, settings_.pad_id);
+  }
+  return result;
+}
+
+std::vector<int64_t> Samples::typical_rows(int64_t rows) const {
+  std::vector<int64_t> order(size_);
+  std::iota(order.begin(), order.end(), 0);
+  if (!tokens_.empty()) std::ranges::stable_sort(order, {}, [&](int64_t row) { return tokens_[row].ids.size(); });
+  std::vector<int64_t> chosen(rows);
+  for (int64_t i = 0; i < rows; ++i) chosen[i] = order[(2 * i + 1) * size_ / (2 * rows)];
+  return chosen;
+}
+
+Workload Samples::workload(const DimSizes& sizes) const {
+  check_sizes(signature_, sizes);
+  DimSizes others = sizes;
+  const Dim dim = row_dim(signature_);
+  int64_t rows = dim.value().value_or(token_input(signature_) != nullptr ? kTypicalTextRows : 1);
+  if (dim.name() != nullptr && others.erase(*dim.name()) > 0) rows = sizes.at(*dim.name());
+
+  Batch batch;
+  if (others.empty()) {
+    batch = batch_of(typical_rows(std::max<int64_t>(rows, 1)));
+  } else {
+    others.merge(sizes_for(rows, kTypicalLength));
+    batch = full_batch(signature_, others, public_tokens_, 0);
+  }
+  return {batch, sizes_of(signature_, batch)};
+}
+
+Batch batch_of_texts(Host& host, const Signature& signature, const std::filesystem::path& folder,
+                     const std::vector<TextSample>& texts) {
+  const TextSettings settings = text_settings_for(signature, folder);
+  return padded_batch(signature, host.tokenize(tokenizer_json(folder), texts, settings), settings);
+}
+
+}  // namespace burnish

@@ -1,0 +1,82 @@
+#include "workflow/source.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/folder.h"
+#include "base/json.h"
+
+namespace burnish {
+namespace {
+
+namespace fs = std::filesystem;
+
+// NAME or OWNER/NAME, in the hub's alphabet.
+bool could_be_hub_id(const std::string& model) {
+  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("-_./").contains(c); };
+  return std::ranges::all_of(model, allowed) && std::ranges::count(model, '/') <= 1 && !model.starts_with('.') &&
+         !model.starts_with('/') && !model.ends_with('/') && !model.ends_with(".onnx") && !model.ends_with(".burnish");
+}
+
+Source locate_file(const fs::path& file) {
+  fs::path folder = file.has_parent_path() ? file.parent_path() : ".";
+  // The hub's repositories keep their ONNX files one folder below the tokenizer.
+  if (folder.filename() == "onnx" && !is_file(folder / "config.json")) folder = (folder / "..").lexically_normal();
+  if (file.extension() == ".onnx") return {Source::Kind::kOnnx, file, folder};
+  if (file.extension() == ".burnish") return {Source::Kind::kArtifact, file, folder};
+  fail("'{}' is not an .onnx or .burnish file; for a checkpoint, name its folder", file);
+}
+
+// Absent unless the folder has a report of Burnish's.
+std::optional<Source> locate_best(const fs::path& folder) {
+  const fs::path path = folder / "report.json";
+  if (!is_file(path)) return std::nullopt;
+  const Json report = read_json(path);
+  if (!report.contains("format_version") || !report.contains("candidates")) return std::nullopt;
+  const auto field = [](const Json& object, const char* key) { return object.contains(key) ? object[key] : Json(); };
+  for (const Json& candidate : report["candidates"]) {
+    if (field(candidate, "name") != field(report, "best")) continue;
+    const bool on_engine = field(candidate, "runtime") == "burnish";
+    for (const Json& name : field(candidate, "files")) {
+      const fs::path file = folder / contained_path(name.is_string() ? name.get<std::string>() : "");
+      if (file.extension() != (on_engine ? ".burnish" : ".onnx")) continue;
+      if (!is_file(file)) fail("'{}' is missing, and report.json names it as the best model", file);
+      return Source{on_engine ? Source::Kind::kArtifact : Source::Kind::kOnnx, file, folder};
+    }
+  }
+  fail("'{}' names no file as the best model", path);
+}
+
+Source locate_folder(const fs::path& folder) {
+  const Source checkpoint{Source::Kind::kCheckpoint, folder, folder};
+  if (is_file(folder / "model.safetensors") || is_file(folder / "model.safetensors.index.json")) return checkpoint;
+  if (std::optional<Source> best = locate_best(folder)) return *best;
+  if (is_file(folder / kArtifactName)) return {Source::Kind::kArtifact, folder / kArtifactName, folder};
+  if (is_file(folder / kOnnxName)) return {Source::Kind::kOnnx, folder / kOnnxName, folder};
+  // Building it says what it lacks.
+  if (is_file(folder / "config.json") || is_file(folder / "modules.json")) return checkpoint;
+  fail("the folder '{}' holds no model: it has no config.json, {} or {}", folder, kArtifactName, kOnnxName);
+}
+
+}  // namespace
+
+Source locate_model(Host& host, const std::string& model, const std::string& revision) {
+  if (model.empty()) fail("the model's name is empty");
+  std::error_code error;
+  const fs::file_status status = fs::status(model, error);
+  if (fs::exists(status)) {
+    if (!revision.empty()) fail("only a hub model has revisions, and '{}' is a local path", model);
+    return fs::is_directory(status) ? locate_folder(model) : locate_file(model);
+  }
+  if (status.type() != fs::file_type::not_found) fail("cannot open '{}': {}", model, error.message());
+  if (!could_be_hub_id(model)) fail("there is no file or folder '{}'", model);
+  try {
+    const fs::path folder = host.download(model, revision);
+    return {Source::Kind::kCheckpoint, folder, folder};
+  } catch (const Error& cause) {
+    fail("'{}' is not a local file or folder, and {}", model, cause.what());
+  }
+}
+
+}  // namespace burnish
