@@ -73,6 +73,22 @@ add_layer(cli USES workflow)
 
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS BURNISH_VERSION="${PROJECT_VERSION}")
 
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
+add_executable(burnish src/cli/main.cpp)
+target_link_libraries(burnish PRIVATE burnish_cli)
+install(TARGETS burnish RUNTIME DESTINATION burnish/bin)
+endif()
+
+if(BURNISH_PYTHON)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  find_package(nanobind CONFIG REQUIRED)
+  file(GLOB binding_sources CONFIGURE_DEPENDS src/python/*.cpp)
+  nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${binding_sources})
+  target_link_libraries(_core PRIVATE burnish_cli)
+  install(TARGETS _core LIBRARY DESTINATION burnish)
+endif()
+
 if(BURNISH_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)

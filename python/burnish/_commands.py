@@ -1,0 +1,60 @@
+"""The commands as functions."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from burnish import _core
+
+PathLike = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+
+def optimize(model: PathLike, output: PathLike, **flags: object) -> dict[str, Any]:
+    """Writes the fastest verified version of the model into the folder `output`, and returns its report."""
+    return _call("optimize", {"model": model}, {"output": output, **flags})
+
+
+def export(model: PathLike, output: PathLike, **flags: object) -> dict[str, Any]:
+    """Writes the checkpoint as ONNX into the folder `output`, in Optimum's layout."""
+    return _call("export", {"model": model, "output": output}, flags)
+
+
+def compile(model: PathLike, output: PathLike, **flags: object) -> dict[str, Any]:
+    """Writes the checkpoint as the engine file `output`."""
+    return _call("compile", {"model": model}, {"output": output, **flags})
+
+
+def encoded(name: str, value: object) -> bytes:
+    """A string or path as the bytes that the system uses for it."""
+    if not isinstance(value, str | bytes | os.PathLike):
+        raise _core.Error(f"{name} must be a string or a path, not {value!r}")
+    try:
+        result = os.fsencode(value)
+    except UnicodeEncodeError:
+        raise _core.Error(f"{name} is not valid text: {value!r}") from None
+    if not result or b"\0" in result:
+        raise _core.Error(f"{name} cannot be {value!r}")
+    return result
+
+
+def _flag(keyword: str, value: object) -> Iterator[bytes]:
+    """Each value is joined to its flag, so that none can be taken for a flag itself."""
+    flag = b"--" + encoded("a keyword", keyword.replace("_", "-"))
+    if value is True:
+        yield flag
+    elif isinstance(value, Mapping):
+        yield from _flag(keyword, [f"{name}={size}" for name, size in value.items()])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _flag(keyword, item)
+    elif value is not None and value is not False:
+        yield flag + b"=" + encoded(keyword, value if isinstance(value, bytes | os.PathLike) else str(value))
+
+
+def _call(command: str, positionals: dict[str, PathLike], flags: dict[str, object]) -> dict[str, Any]:
+    arguments = [command.encode()]
+    arguments += [argument for keyword, value in flags.items() for argument in _flag(keyword, value)]
+    arguments += [b"--", *(encoded(name, value) for name, value in positionals.items())]
+    document: dict[str, Any] = json.loads(_core.call_command(arguments))
+    return document

@@ -1,0 +1,41 @@
+"""What the extension asks of Python; src/workflow/host.h describes each function."""
+
+from __future__ import annotations
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from burnish import _core
+
+if TYPE_CHECKING:
+    from tokenizers import Encoding
+
+
+def download(model_id: bytes, revision: bytes) -> bytes:
+    from burnish._hub import snapshot
+
+    return os.fsencode(snapshot(model_id.decode(), revision.decode(errors="replace") or None))
+
+
+def tokenize(tokenizer_json: bytes, samples: list[tuple[bytes, ...]], settings: _core.TextSettings) -> list[Encoding]:
+    from burnish._tokenizer import TextTokenizer
+
+    try:
+        texts = [tuple(text.decode() for text in sample) for sample in samples]
+    except UnicodeDecodeError as error:
+        raise _core.Error(f"the text {error.object[:60]!r} is not UTF-8") from None
+    return TextTokenizer(tokenizer_json, settings).encode(texts)
+
+
+def onnxruntime_library() -> bytes:
+    """Found without importing the package, which is slow."""
+    spec = find_spec("onnxruntime")
+    folders = (spec and spec.submodule_search_locations) or []
+    libraries = (library for folder in folders for library in Path(folder, "capi").glob("libonnxruntime.so*"))
+    return os.fsencode(next(libraries, ""))
+
+
+def worker_executable() -> bytes:
+    return os.fsencode(Path(_core.__file__).parent / "bin" / "burnish")

@@ -1,0 +1,119 @@
+"""Downloading from the Hugging Face hub."""
+
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import constants, errors, snapshot_download
+from huggingface_hub.utils.tqdm import tqdm
+
+from burnish import _core
+
+_WEIGHTS = ["model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors"]
+_SETTINGS = [
+    "config.json",
+    "adapter_config.json",
+    "modules.json",
+    "config_sentence_transformers.json",
+    "sentence_*_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+]
+# Other libraries leave these out of their cached copies when they can do without them.
+_VOCABULARIES = ["vocab.txt", "vocab.json", "merges.txt", "special_tokens_map.json", "added_tokens.json"]
+# The repository's own folder, and those of sentence-transformers' modules, such as 1_Pooling.
+_FOLDERS = ["", "[0-9]_*/"]
+
+
+def snapshot(model_id: str, revision: str | None) -> Path:
+    """The cached folder with the files that building the model needs."""
+    try:
+        folder = _interruptibly(lambda progress: _fetch(model_id, revision, progress))
+    except Exception as error:
+        raise _core.Error(_explanation(error, revision)) from error
+    if not any(path for prefix in _FOLDERS for name in _WEIGHTS for path in folder.glob(prefix + name)):
+        raise _core.Error("the hub's model, or its cached copy, has no model.safetensors; other weights cannot be read")
+    return folder
+
+
+def _fetch(model_id: str, revision: str | None, progress: type[tqdm]) -> Path:
+    def fetch(names: list[str], cached_only: bool) -> Path:
+        patterns = [prefix + name for prefix in _FOLDERS for name in names]
+        return Path(
+            snapshot_download(
+                model_id,
+                revision=revision,
+                allow_patterns=patterns,
+                local_files_only=cached_only,
+                tqdm_class=progress,
+                library_name="burnish",
+                library_version=_core.__version__,
+            )
+        )
+
+    try:
+        return fetch(_WEIGHTS + _SETTINGS + _VOCABULARIES, cached_only=False)
+    except errors.LocalEntryNotFoundError as error:
+        try:
+            return fetch(_WEIGHTS + _SETTINGS, cached_only=True)
+        except errors.LocalEntryNotFoundError:
+            raise error from error.__cause__
+
+
+def _interruptibly(job: Callable[[type[tqdm]], Path]) -> Path:
+    """Runs the job on another thread, so that this one sees Ctrl-C at once. The job ends at its next progress."""
+    abandoned = threading.Event()
+    outcome: Future[Path] = Future()
+
+    class Progress(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            if sys.stderr is None or not sys.stderr.isatty():
+                options["disable"] = True
+            options.update(delay=0.5, leave=False)  # A model that is already cached shows no bars.
+            super().__init__(*args, **options)  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> Any:
+            if abandoned.is_set():
+                raise KeyboardInterrupt
+            return super().update(n)
+
+    def work() -> None:
+        try:
+            outcome.set_result(job(Progress))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    try:
+        while not wait([outcome], timeout=0.05).done:
+            _core.check_interrupt()
+    except KeyboardInterrupt:
+        abandoned.set()
+        wait([outcome], timeout=0.5)  # Long enough to remove its partial files, unless it has stalled.
+        raise
+    return outcome.result()
+
+
+def _explanation(error: BaseException, revision: str | None) -> str:
+    not_cached = isinstance(error, errors.LocalEntryNotFoundError)
+    cause = error.__cause__ if not_cached and error.__cause__ else error
+    match cause:
+        case errors.GatedRepoError():
+            return "the hub's model is gated: ask for access on its page, then log in or set HF_TOKEN"
+        case errors.RepositoryNotFoundError():
+            return "the hub has no model of that name; for a private one, log in or set HF_TOKEN"
+        case errors.RevisionNotFoundError():
+            return f"the hub's model has no revision '{revision or constants.DEFAULT_REVISION}'"
+        case errors.HFValidationError():
+            return "it is not a valid hub id"
+        case errors.OfflineModeIsEnabled():
+            return "the hub's cache has no complete copy of it, while HF_HUB_OFFLINE forbids downloading"
+        case errors.HfHubHTTPError() if cause.response is not None:
+            return f"the hub at {constants.ENDPOINT} refused it with the status {cause.response.status_code}"
+    detail = str(cause).strip().partition("\n")[0] or type(cause).__name__
+    if not_cached:
+        return f"the hub's cache has no complete copy of it, while {constants.ENDPOINT} cannot be reached: {detail}"
+    return f"downloading it from the hub failed: {detail}"

@@ -1,0 +1,65 @@
+#include "python/python_host.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "base/error.h"
+#include "base/interrupt.h"
+
+namespace burnish::python {
+namespace {
+
+// Gives `work` the module, under the GIL, and turns Python's exceptions into those that a job expects.
+template <class Work>
+auto with_adapters(const Work& work) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    return work(nb::module_::import_("burnish._host"));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw Interrupted();
+    const std::string message = nb::str(error.value()).c_str();
+    throw Error(message.empty() ? nb::type_name(error.type()).c_str() : message);
+  }
+}
+
+template <class... Args>
+std::filesystem::path path_from(const char* function, const Args&... arguments) {
+  return with_adapters([&](const nb::module_& adapters) {
+    return string_of(nb::cast<nb::bytes>(adapters.attr(function)(bytes_of(arguments)...)));
+  });
+}
+
+}  // namespace
+
+std::filesystem::path PythonHost::download(const std::string& model_id, const std::string& revision) {
+  return path_from("download", model_id, revision);
+}
+
+std::vector<Tokens> PythonHost::tokenize(const std::string& tokenizer_json, const std::vector<TextSample>& texts,
+                                         const TextSettings& settings) {
+  return with_adapters([&](const nb::module_& adapters) {
+    nb::list samples;
+    for (const auto& [first, second] : texts) {
+      samples.append(second ? nb::make_tuple(bytes_of(first), bytes_of(*second)) : nb::make_tuple(bytes_of(first)));
+    }
+    return tokens_of(adapters.attr("tokenize")(bytes_of(tokenizer_json), samples, nb::cast(TextSettings(settings))));
+  });
+}
+
+std::filesystem::path PythonHost::onnxruntime_library() {
+  const std::filesystem::path named = Host::onnxruntime_library();
+  return named.empty() ? path_from("onnxruntime_library") : named;
+}
+
+std::filesystem::path PythonHost::worker_executable() { return path_from("worker_executable"); }
+
+std::vector<Tokens> tokens_of(nb::handle encodings) {
+  std::vector<Tokens> rows;
+  for (const nb::handle encoding : encodings) {
+    rows.push_back({nb::cast<std::vector<int64_t>>(encoding.attr("ids")),
+                    nb::cast<std::vector<int64_t>>(encoding.attr("type_ids"))});
+  }
+  return rows;
+}
+
+}  // namespace burnish::python

@@ -1,0 +1,126 @@
+#include "python/session.h"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "python/arrays.h"
+#include "python/python_host.h"
+#include "workflow/batch.h"
+#include "workflow/source.h"
+
+namespace burnish::python {
+namespace {
+
+using namespace nb::literals;
+using Providers = std::vector<std::pair<std::string, std::map<std::string, std::string>>>;
+
+void open(Session* self, const nb::bytes& model, int threads, const std::string& device, const std::string& part,
+          const Providers& providers, const std::string& revision, const std::string& task) {
+  SessionOptions options{.revision = revision, .task = task, .part = part, .device = device, .threads = threads};
+  for (const auto& [name, settings] : providers) options.providers.push_back({name, settings});
+  const std::string name = string_of(model);
+  const nb::gil_scoped_release released;
+  PythonHost host;
+  new (self) Session(open_session(host, name, options));
+}
+
+std::string name_of(nb::handle name) {
+  std::string result;
+  if (!nb::try_cast(name, result)) fail("a name must be a string, not {}", nb::repr(name).c_str());
+  return result;
+}
+
+Tensor input_of(const Signature& signature, const std::string& name, nb::handle value) {
+  if (std::optional<Tensor> tensor = borrow_array(value)) return std::move(*tensor);
+  const auto port = std::ranges::find(signature.inputs, name, &Port::name);
+  if (port == signature.inputs.end()) return {};  // The runner refuses it by its name.
+  const nb::object array =
+      nb::module_::import_("burnish._arrays").attr("as_input")(name, value, to_string(port->type.dtype));
+  std::optional<Tensor> tensor = borrow_array(array);
+  if (!tensor)
+    fail("the input '{}' must be {}, but it is {}", name, port->type.dtype, nb::str(array.attr("dtype")).c_str());
+  return std::move(*tensor);
+}
+
+nb::list run(const Session& session, nb::handle output_names, nb::handle feeds) {
+  std::vector<std::string> outputs;
+  if (!output_names.is_none() && !nb::try_cast(output_names, outputs)) {
+    fail("output_names must be a list of names or None, not {}", nb::repr(output_names).c_str());
+  }
+  if (!nb::isinstance<nb::dict>(feeds) && !nb::hasattr(feeds, "keys")) {
+    fail("the inputs must be a dict of arrays by name, not {}", nb::inst_name(feeds).c_str());
+  }
+  std::vector<NamedTensor> inputs;
+  for (const nb::handle key : feeds) {
+    std::string name = name_of(key);
+    Tensor tensor = input_of(session.runner->signature(), name, nb::object(feeds[key]));
+    inputs.push_back({std::move(name), std::move(tensor)});
+  }
+
+  std::vector<Tensor> results;
+  {
+    const nb::gil_scoped_release released;
+    results = session.runner->run(inputs, outputs);
+  }
+  nb::list arrays;
+  for (Tensor& result : results) arrays.append(array_of(std::move(result)));
+  return arrays;
+}
+
+nb::dict padded_feeds(const Session& session, nb::handle encodings, const TextSettings& settings) {
+  nb::dict feeds;
+  for (auto& [name, tensor] : padded_batch(session.runner->signature(), tokens_of(encodings), settings)) {
+    feeds[name.c_str()] = array_of(std::move(tensor));
+  }
+  return feeds;
+}
+
+// As ONNX spells it.
+std::string type_of_port(const Port& port) {
+  const DType dtype = port.type.dtype;
+  return text("tensor({})", dtype == DType::kFloat32   ? "float"
+                            : dtype == DType::kFloat64 ? "double"
+                                                       : to_string(dtype));
+}
+
+nb::list shape_of_port(const Port& port) {
+  nb::list shape;
+  for (const Dim& dim : port.type.shape.value_or(Shape())) {
+    shape.append(dim.value() ? nb::cast(*dim.value()) : dim.known() ? nb::cast(to_string(dim)) : nb::none());
+  }
+  return shape;
+}
+
+}  // namespace
+
+void bind_session(nb::module_& module) {
+  nb::class_<Port>(module, "Port", "An input or output of a model, described as ONNX Runtime does.")
+      .def_ro("name", &Port::name)
+      .def_prop_ro("type", type_of_port)
+      .def_prop_ro("shape", shape_of_port)
+      .def("__repr__", [](const Port& port) {
+        return text("Port(name='{}', type='{}', shape={})", port.name, type_of_port(port),
+                    nb::repr(shape_of_port(port)).c_str());
+      });
+
+  nb::class_<Session>(module, "Session")
+      .def("__init__", open)
+      .def("run", run, "output_names"_a.none(), "input_feed"_a.none(),
+           "The named outputs, or all for None, as a list of arrays. Several threads may call it at once.")
+      .def("get_inputs", [](const Session& self) { return self.runner->signature().inputs; })
+      .def("get_outputs", [](const Session& self) { return self.runner->signature().outputs; })
+      .def_prop_ro("runtime", [](const Session& self) { return self.runner->runtime(); })
+      .def_prop_ro("device", [](const Session& self) { return self.runner->device(); })
+      .def("_text_settings",
+           [](const Session& self) { return text_settings_for(self.runner->signature(), self.source.folder); })
+      .def("_tokenizer_json", [](const Session& self) { return bytes_of(tokenizer_json(self.source.folder)); })
+      .def("_folder", [](const Session& self) { return bytes_of(self.source.folder.native()); })
+      .def("_padded_feeds", padded_feeds);
+}
+
+}  // namespace burnish::python
