@@ -35,6 +35,7 @@ use_package(CLI11 2.4 CLI11::CLI11 "cli11 >=2.4,<3")
 use_package(fmt 11 fmt::fmt "fmt >=11,<13")
 use_package(inja 3.4 pantor::inja "inja >=3.4,<4")
 use_header(xxhash.h "xxhash >=0.8,<0.9")
+use_header(zlib.h "zlib >=1.2,<2")
 # The oldest supported ONNX Runtime, so that no newer call can be used by accident.
 use_header(onnxruntime_c_api.h "onnxruntime-cpp 1.20.* *cpu*")
 
