@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "runners/stopwatch.h"
 #include "runners/worker_protocol.h"
 
 namespace burnish {
@@ -18,13 +19,7 @@ Reply answer(const Runner& runner, const Call& call) {
     reply.outputs = runner.run(call.inputs, call.outputs, {.profile = call.profiled ? &reply.profile : nullptr});
     return reply;
   }
-  for (int run = 0; run < *call.timed_runs; ++run) {
-    const auto start = std::chrono::steady_clock::now();
-    runner.run(call.inputs, call.outputs);
-    reply.seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
-  // ONNX Runtime's threads spin on for a while after a run, which would slow whatever is timed next.
-  wait_until_idle();
+  reply.seconds = time_calls(runner, call.inputs, call.outputs, *call.timed_runs);
   return reply;
 }
 
