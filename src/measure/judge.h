@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "measure/comparison.h"
+#include "runtime/runner.h"
+
+namespace burnish {
+
+/// The error that a lossless candidate may always have, as a share of an output's largest value.
+constexpr double kLosslessTolerance = 1e-4;
+
+/// Decides whether a candidate's outputs are the baseline's, a batch at a time. Only where they differ does it measure
+/// the model's noise floor, and only where that is no excuse does it ask the reference evaluator who is right.
+class Judge {
+ public:
+  /// Runs another graph in the way that the baseline runs.
+  using Opener = std::function<std::unique_ptr<Runner>(const Graph&)>;
+
+  struct Verdict {
+    bool matches;
+    Difference difference;
+  };
+
+  /// What it took to decide, over all batches.
+  struct History {
+    /// The highest that was measured, as a share of an output's largest value. Zero when none was needed.
+    double noise_floor = 0;
+    /// Batches on which the reference evaluator was asked.
+    int disagreements = 0;
+  };
+
+  /// `graph` must outlive this.
+  Judge(const Graph& graph, Opener open_like_baseline) : graph_(graph), open_(std::move(open_like_baseline)) {}
+
+  /// Turns to a batch, for which the baseline gave `outputs`. Fails when the model's own outputs are not finite.
+  void turn_to(std::span<const NamedTensor> inputs, std::vector<Tensor> outputs);
+  /// For when the values come from somewhere else from now on.
+  void change_baseline(Opener open_like_baseline);
+
+  /// Of the graph's output at `position`.
+  Verdict assess(size_t position, const TensorView& actual);
+  /// The baseline's value, or the reference evaluator's once that has overruled it.
+  const Tensor& expected(size_t position) const { return expected_[position]; }
+
+  /// How the baseline was found wrong on this batch; else empty.
+  const std::string& baseline_fault() const { return baseline_fault_; }
+  const History& history() const { return history_; }
+
+ private:
+  bool tolerates(size_t position, double error);
+  void measure_noise_floors();
+  void consult_reference();
+
+  const Graph& graph_;
+  Opener open_;
+  std::unique_ptr<Runner> nudged_;
+  History history_;
+
+  std::span<const NamedTensor> inputs_;
+  std::vector<Tensor> expected_;
+  std::vector<double> noise_floors_;
+  std::vector<Tensor> reference_;
+  std::string baseline_fault_;
+};
+
+}  // namespace burnish

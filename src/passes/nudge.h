@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace burnish {
+
+/// The graph whose first float32 activations, its inputs and looked-up embeddings, are off by one ulp. How far its
+/// outputs move shows how much the model amplifies rounding.
+Graph nudge_first_activations(const Graph& graph);
+
+}  // namespace burnish
