@@ -1,0 +1,237 @@
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+
+#include "base/error.h"
+#include "base/version.h"
+
+namespace burnish {
+namespace {
+
+using Command = Request::Command;
+using Take = std::function<void(const std::string&)>;
+
+constexpr const char* kModelHelp = "A hub id, a checkpoint folder, a .burnish file or a folder that Burnish wrote";
+constexpr int64_t kMostThreads = 1024;
+constexpr double kLongestTimeout = 1e6;
+
+template <class Number>
+Number parse_number(std::string_view digits, Number least, Number most, std::string_view expected) {
+  Number number{};
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  if (error != std::errc() || end != digits.data() + digits.size() || !(number >= least && number <= most)) {
+    fail("expected {}, got '{}'", expected, digits);
+  }
+  return number;
+}
+
+int64_t parse_size(std::string_view digits) {
+  return parse_number<int64_t>(digits, 1, INT32_MAX, "a positive whole number");
+}
+
+std::pair<std::string, std::string> parse_setting(const std::string& setting) {
+  const size_t separator = setting.rfind('=');
+  if (separator == std::string::npos || separator == 0) fail("expected NAME=N, got '{}'", setting);
+  return {setting.substr(0, separator), setting.substr(separator + 1)};
+}
+
+// Every value goes through `take`, in order, so a flag may repeat and CLI11 converts nothing.
+CLI::Option* add(CLI::App& app, const std::string& flag, const std::string& value, const std::string& help,
+                 const Take& take) {
+  const auto take_all = [=](const CLI::results_t& values) {
+    for (const std::string& each : values) with_context(flag.substr(flag.rfind(',') + 1), [&] { take(each); });
+    return true;
+  };
+  return app.add_option(flag, take_all, help)->type_name(value)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+template <class Target>
+Take assign(Target& target) {
+  return [&target](const std::string& value) { target = value; };
+}
+
+Take append(std::vector<std::string>& target) {
+  return [&target](const std::string& value) { target.push_back(value); };
+}
+
+Take one_of(const std::vector<std::string>& choices, const Take& take) {
+  return [=](const std::string& value) {
+    if (std::ranges::count(choices, value) == 0) fail("expected one of {}, got '{}'", join(choices), value);
+    take(value);
+  };
+}
+
+Take sizes(DimSizes& target) {
+  return [&target](const std::string& setting) {
+    const auto [name, size] = parse_setting(setting);
+    target[name] = parse_size(size);
+  };
+}
+
+CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help, Command command,
+                      Request& request) {
+  CLI::App& subcommand = *app.add_subcommand(name, help);
+  subcommand.callback([&request, command] { request.command = command; });
+  subcommand.add_flag_callback("--json", [&request] { request.json = true; }, "Print one JSON document");
+  return subcommand;
+}
+
+// BuildOptions and SessionOptions share these.
+template <class Options>
+void add_model_flags(CLI::App& app, Options& options) {
+  add(app, "--revision", "REV", "A hub model's branch, tag or commit", assign(options.revision));
+  add(app, "--task", "TASK", "One of Optimum's task names (default: the checkpoint's own)", assign(options.task));
+  add(app, "--threads", "N", "Threads to run the model on (default: all cores)", [&](const std::string& value) {
+    options.threads = parse_number<int>(value, 1, kMostThreads, text("a number from 1 to {}", kMostThreads));
+  });
+}
+
+void add_build_flags(CLI::App& app, BuildOptions& options) {
+  add_model_flags(app, options);
+  add(app, "--shape", "NAME=N", "Fix a dimension; may repeat", sizes(options.shape));
+  add(app, "--timeout", "S", "Seconds that loading a result, or one call, may take (default: 600)",
+      [&](const std::string& value) {
+        options.timeout_seconds = parse_number(value, 1e-3, kLongestTimeout, "seconds, from 0.001 to 1000000");
+      });
+  app.add_flag_callback("--no-check", [&] { options.check = false; }, "Do not run what is written");
+}
+
+void add_engine_flags(CLI::App& app, BuildOptions& options) {
+  add(app, "--precision", "P", "auto or fp32",
+      one_of({"auto", "fp32", "fp16", "bf16", "int8", "int4"}, assign(options.precision)));
+  add(app, "--padding", "MODE", "exact (default), or skip: per-token outputs are zero at padding, which is faster",
+      one_of({"exact", "skip"}, [&](const std::string& value) { options.skip_padding = value == "skip"; }));
+}
+
+void add_session_flags(CLI::App& app, SessionOptions& options) {
+  add_model_flags(app, options);
+  add(app, "--device", "DEVICE", "Run on the engine, on this device: cpu", assign(options.device));
+  add(app, "--provider", "NAME", "Run on ONNX Runtime, with this provider; may repeat",
+      [&](const std::string& name) { options.providers.push_back({name}); });
+}
+
+void add_optimize(CLI::App& root, Request& request) {
+  BuildOptions& options = request.build;
+  CLI::App& app = add_command(root, "optimize", "Write the fastest version of a model that gives the right answers",
+                              Command::kOptimize, request);
+  add(app, "MODEL", "", kModelHelp, assign(options.model))->required()->multi_option_policy();
+  add(app, "-o,--output", "DIR", "The folder to write", assign(options.output))->required();
+  add(app, "--target", "TARGET", "Where the model will run: cpu", assign(options.target));
+  add_engine_flags(app, options);
+  add(app, "--data", "FILE", "Samples to check and time with: .txt, .csv, .tsv, .jsonl or .npz", assign(options.data));
+  add(app, "--max-loss", "[OUTPUT=]X", "The loss allowed; may repeat", [&](const std::string& value) {
+    const auto [output, loss] = value.contains('=') ? parse_setting(value) : std::pair(std::string(), value);
+    options.max_loss.push_back({output, parse_number(loss, 0.0, 1e30, "a number that is not negative")});
+  });
+  add(app, "--workload", "NAME=N", "A dimension's size to time at; may repeat", sizes(options.workload));
+  add_build_flags(app, options);
+}
+
+void add_export(CLI::App& root, Request& request) {
+  BuildOptions& options = request.build;
+  CLI::App& app =
+      add_command(root, "export", "Write a checkpoint as ONNX, in Optimum's layout", Command::kExport, request);
+  const auto words = std::make_shared<std::vector<std::string>>();
+  add(app, "MODEL-DIR", "", "The model and the folder to write, or `onnx -m MODEL DIR`", append(*words))
+      ->allow_extra_args();
+  add(app, "-m,--model", "MODEL", kModelHelp, assign(options.model));
+  add(app, "-o,--output", "DIR", "The folder to write", assign(options.output));
+  add_build_flags(app, options);
+  app.usage("Usage: burnish export [OPTIONS] MODEL DIR");
+  app.callback([&request, &options, words] {
+    request.command = Command::kExport;
+    const size_t missing = (options.model.empty() ? 1 : 0) + (options.output.empty() ? 1 : 0);
+    // A folder may be called onnx too.
+    const size_t extra = words->size() > missing && words->front() == "onnx" ? 1 : 0;
+    if (words->size() != missing + extra) fail("export takes a model and a folder: burnish export MODEL DIR");
+    if (options.model.empty()) options.model = (*words)[extra];
+    if (options.output.empty()) options.output = words->back();
+  });
+}
+
+void add_compile(CLI::App& root, Request& request) {
+  BuildOptions& options = request.build;
+  CLI::App& app = add_command(root, "compile", "Write a model's file for the engine", Command::kCompile, request);
+  add(app, "MODEL", "", kModelHelp, assign(options.model))->required()->multi_option_policy();
+  add(app, "-o,--output", "PATH", "A .burnish file, or a folder that gets the tokenizer too", assign(options.output))
+      ->required();
+  add(app, "--device", "DEVICE", "Where the model will run: cpu", assign(options.target));
+  add_engine_flags(app, options);
+  add_build_flags(app, options);
+}
+
+void add_infer(CLI::App& root, Request& request) {
+  InferOptions& options = request.infer;
+  CLI::App& app = add_command(root, "infer", "Run a model on text or tensors", Command::kInfer, request);
+  add(app, "MODEL", "", text("{}; or an .onnx file", kModelHelp), assign(options.model))
+      ->required()
+      ->multi_option_policy();
+  add(app, "--text", "TEXT", "A text to run; may repeat", append(options.texts));
+  add(app, "--pair", "TEXT", "The second text of a pair, once for each --text", append(options.pairs));
+  add(app, "--input", "[NAME=]FILE", "Tensors from an .npz or .npy file; may repeat", append(options.inputs));
+  add(app, "-o,--output", "FILE", "Write the results to an .npz file", assign(options.output));
+  add_session_flags(app, options.session);
+}
+
+void add_bench(CLI::App& root, Request& request) {
+  BenchOptions& options = request.bench;
+  CLI::App& app = add_command(root, "bench", "Time models side by side", Command::kBench, request);
+  add(app, "MODEL", "", text("{}; or an .onnx file. One or more", kModelHelp), append(options.models))
+      ->required()
+      ->allow_extra_args();
+  add(app, "--workload", "NAME=N,...", "A dimension's sizes to time at; may repeat", [&](const std::string& setting) {
+    const auto [name, list] = parse_setting(setting);
+    for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+      end = list.find(',', start);
+      options.sweep[name].push_back(parse_size(list.substr(start, end - start)));
+    }
+  });
+  add(app, "--data", "FILE", "Samples to time with: .txt, .csv, .tsv, .jsonl or .npz", assign(options.data));
+  app.add_flag_callback("--profile", [&] { options.profile = true; }, "Give the time by operator too");
+  add_session_flags(app, options.session);
+}
+
+// Last first, as CLI11 takes them. It would read `--text=` as a flag that still wants its value.
+std::vector<std::string> stack_of(std::span<const std::string> arguments) {
+  std::vector<std::string> stack;
+  bool flags_ended = false;
+  for (const std::string& argument : arguments) {
+    flags_ended = flags_ended || argument == "--";
+    const bool empty_value = !flags_ended && argument.starts_with("--") && argument.find('=') == argument.size() - 1;
+    stack.push_back(argument.substr(0, argument.size() - (empty_value ? 1 : 0)));
+    if (empty_value) stack.emplace_back();
+  }
+  std::ranges::reverse(stack);
+  return stack;
+}
+
+}  // namespace
+
+Request parse_arguments(std::span<const std::string> arguments) {
+  Request request;
+  CLI::App app("The fastest version of a neural network that still gives the right answers.", "burnish");
+  app.set_version_flag("--version", text("burnish {}", version()));
+  app.require_subcommand(1, 1);
+  app.get_formatter()->column_width(32);
+  for (const auto add_one : {add_optimize, add_export, add_compile, add_infer, add_bench}) add_one(app, request);
+  try {
+    app.parse(stack_of(arguments));
+  } catch (const CLI::CallForVersion& call) {
+    return {.message = text("{}\n", call.what())};
+  } catch (const CLI::CallForHelp&) {
+    return {.message = app.help()};
+  } catch (const CLI::Error& error) {
+    if (!app.get_subcommands().empty()) {
+      fail("{}; see `burnish {} --help`", error.what(), app.get_subcommands().front()->get_name());
+    }
+    std::vector<std::string> names;
+    for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+    fail("{}; the commands are: {}", arguments.empty() ? "name a command" : text("'{}' is not a command", arguments[0]),
+         join(names));
+  }
+  return request;
+}
+
+}  // namespace burnish

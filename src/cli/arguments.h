@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "workflow/bench.h"
+#include "workflow/infer.h"
+#include "workflow/subject.h"
+
+namespace burnish {
+
+/// A command line, parsed. Only the command's own options are filled in.
+struct Request {
+  enum class Command : uint8_t { kPrint, kOptimize, kExport, kCompile, kInfer, kBench };
+
+  Command command = Command::kPrint;
+  /// What kPrint prints: help, or the version.
+  std::string message;
+  bool json = false;
+  BuildOptions build;
+  InferOptions infer;
+  BenchOptions bench;
+};
+
+/// Fails on bad usage.
+Request parse_arguments(std::span<const std::string> arguments);
+
+}  // namespace burnish

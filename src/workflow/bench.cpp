@@ -1,0 +1,129 @@
+#include "workflow/bench.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "measure/timing.h"
+#include "runners/stopwatch.h"
+
+namespace burnish {
+namespace {
+
+struct Entry {
+  std::string model;
+  std::unique_ptr<Runner> runner;
+  /// A session of its own, since profiling slows every call.
+  std::unique_ptr<Runner> profiled;
+  Samples samples;
+  std::vector<std::string> outputs;
+  /// One for each point of the sweep.
+  std::vector<Workload> workloads;
+};
+
+std::vector<DimSizes> combinations(const std::map<std::string, std::vector<int64_t>>& sweep) {
+  std::vector<DimSizes> points(1);
+  for (const auto& [name, sizes] : sweep) {
+    std::vector<DimSizes> longer;
+    for (const DimSizes& point : points) {
+      for (const int64_t size : sizes) longer.emplace_back(point)[name] = size;
+    }
+    points = std::move(longer);
+  }
+  return points;
+}
+
+Entry open_entry(Host& host, const std::string& model, const BenchOptions& options) {
+  auto [source, runner] = open_session(host, model, options.session);
+  const Signature signature = runner->signature();
+  Entry entry{.model = model,
+              .runner = std::move(runner),
+              .samples = Samples(host, signature, source.folder, options.data),
+              .outputs = counted_outputs(signature)};
+  for (const DimSizes& sizes : combinations(options.sweep)) {
+    entry.workloads.push_back(with_context("--workload", [&] { return entry.samples.workload(sizes); }));
+  }
+  if (options.profile) {
+    SessionOptions profiling = options.session;
+    profiling.profiling = true;
+    entry.profiled = open_session(host, model, profiling).runner;
+  }
+  return entry;
+}
+
+// Times compare best on the very same inputs, so a model keeps its own only where it cannot run the first model's.
+const Workload& choose_workload(const Entry& entry, const Workload& shared, const Workload& own) {
+  try {
+    entry.runner->run(shared.inputs, entry.outputs);
+    return shared;
+  } catch (const Error&) {
+    return own;
+  }
+}
+
+Contender contender(const Entry& entry, const Workload& workload) {
+  return [&](int repeats) { return time_calls(*entry.runner, workload.inputs, entry.outputs, repeats); };
+}
+
+std::vector<OperatorTime> profile(const Entry& entry, const Workload& workload) {
+  constexpr int kCalls = 5;
+  Profile warm_up;
+  Profile totals;
+  for (int call = 0; call <= kCalls; ++call) {
+    entry.profiled->run(workload.inputs, entry.outputs, {.profile = call == 0 ? &warm_up : &totals});
+  }
+  double seconds = 0;
+  for (const auto& [name, total] : totals.operators) seconds += total.seconds;
+  std::vector<OperatorTime> times;
+  for (const auto& [name, total] : totals.operators) {
+    times.push_back({name, 1.0 * total.calls / kCalls, total.seconds * 1e3 / kCalls, total.seconds / seconds});
+  }
+  std::ranges::stable_sort(times, std::greater(), &OperatorTime::ms);
+  return times;
+}
+
+void time_point(const std::vector<Entry>& entries, size_t point, Benchmark& benchmark, Progress& progress) {
+  std::vector<const Workload*> workloads;
+  std::vector<Contender> contenders;
+  for (const Entry& entry : entries) {
+    workloads.push_back(&choose_workload(entry, entries.front().workloads[point], entry.workloads[point]));
+    contenders.push_back(contender(entry, *workloads.back()));
+  }
+  const std::vector<Timing> timings = time_in_turns(contenders, [&](double done) { progress.advance(done); });
+  for (size_t index = 0; index < entries.size(); ++index) {
+    const Entry& entry = entries[index];
+    const Timing& timing = timings[index];
+    if (!timing.failure.empty()) fail("'{}': {}", entry.model, timing.failure);
+    const Extents& shape = workloads[index]->inputs.front().tensor.shape;
+    benchmark.results.push_back({.model = entry.model,
+                                 .runtime = entry.runner->runtime(),
+                                 .device = entry.runner->device(),
+                                 .sizes = workloads[index]->sizes,
+                                 .outputs = entry.outputs,
+                                 .latency_ms = timing.seconds() * 1e3,
+                                 .spread = timing.spread(),
+                                 .samples_per_second = (shape.rank() > 0 ? shape[0] : 1) / timing.seconds(),
+                                 .speedup = timings.front().seconds() / timing.seconds()});
+    if (entry.profiled) benchmark.results.back().profile = profile(entry, *workloads[index]);
+  }
+}
+
+}  // namespace
+
+Benchmark bench(Host& host, const BenchOptions& options, Progress& progress) {
+  Benchmark benchmark{.environment = describe_environment(options.session.threads)};
+  std::vector<Entry> entries;
+  for (const std::string& model : options.models) {
+    entries.push_back(open_entry(host, model, options));
+    if (entries.back().runner->runtime() == "onnxruntime") {
+      benchmark.environment.onnxruntime_version = onnxruntime_version(host.onnxruntime_library());
+    }
+  }
+  const std::vector<Workload>& points = entries.front().workloads;
+  for (size_t point = 0; point < points.size(); ++point) {
+    progress.step(text("timing {}", describe_sizes(points[point].sizes)));
+    time_point(entries, point, benchmark, progress);
+  }
+  return benchmark;
+}
+
+}  // namespace burnish

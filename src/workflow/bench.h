@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "workflow/progress.h"
+#include "workflow/report.h"
+#include "workflow/source.h"
+
+namespace burnish {
+
+struct BenchOptions {
+  std::vector<std::string> models;
+  SessionOptions session;
+  std::filesystem::path data;
+  /// The sizes to try for each dimension. Every combination is timed.
+  std::map<std::string, std::vector<int64_t>> sweep;
+  bool profile = false;
+};
+
+struct OperatorTime {
+  std::string name;
+  /// Both for one call of the model.
+  double calls = 0;
+  double ms = 0;
+  double share = 0;
+};
+
+/// One model on one workload.
+struct BenchResult {
+  std::string model;
+  std::string runtime;
+  std::string device;
+  DimSizes sizes;
+  std::vector<std::string> outputs;
+  double latency_ms = 0;
+  double spread = 0;
+  double samples_per_second = 0;
+  /// Against the first model.
+  double speedup = 1;
+  /// Slowest first.
+  std::vector<OperatorTime> profile;
+};
+
+struct Benchmark {
+  /// By workload, and then by model.
+  std::vector<BenchResult> results;
+  Environment environment;
+};
+
+/// Times the models in turns, in this process.
+Benchmark bench(Host& host, const BenchOptions& options, Progress& progress);
+
+}  // namespace burnish

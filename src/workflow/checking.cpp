@@ -1,0 +1,183 @@
+#include "workflow/checking.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/interrupt.h"
+
+namespace burnish {
+namespace {
+
+class Recording : public Runner {
+ public:
+  Recording(const Runner& runner, std::span<const Case> cases)
+      : runtime_(runner.runtime()), device_(runner.device()), signature_(runner.signature()) {
+    for (const Case& each : cases) answers_[each.inputs.data()] = runner.run(each.inputs);
+  }
+
+  std::string runtime() const override { return runtime_; }
+  std::string device() const override { return device_; }
+  const Signature& signature() const override { return signature_; }
+
+ private:
+  std::vector<Tensor> compute(std::span<const NamedTensor> inputs, std::span<const size_t> outputs,
+                              const RunOptions& /*options*/) const override {
+    std::vector<Tensor> results;
+    for (const size_t position : outputs) results.push_back(answers_.at(inputs.data())[position]);
+    return results;
+  }
+
+  std::string runtime_;
+  std::string device_;
+  Signature signature_;
+  std::map<const NamedTensor*, std::vector<Tensor>> answers_;
+};
+
+std::string describe(const Case& each) {
+  return text("{} of shape {}", each.is_sample ? "samples" : "a probe", each.inputs.front().tensor.shape);
+}
+
+class Check {
+ public:
+  Check(const Subject& subject, std::span<Entrant> entrants, Judge::Opener opener, Report& report)
+      : subject_(subject), entrants_(entrants), judge_(subject.graph(), std::move(opener)), report_(report) {
+    for (const OutputRole& role : subject.outputs) {
+      all_.push_back(role.name);
+      if (role.counted) counted_.push_back(role.name);
+      for (const Entrant& entrant : entrants) meters_[&entrant].emplace_back(role.kind);
+    }
+    report.check.values_from = entrants.front().form == Form::kEngine ? "the engine" : "ONNX Runtime";
+  }
+
+  void run(const Case& each, bool counts_loss) {
+    Entrant& baseline = entrants_.front();
+    judge_.turn_to(each.inputs, right_values(each));
+    for (Entrant& entrant : entrants_.subspan(1)) {
+      const bool asked_twice = counted_ != all_;
+      examine(entrant, each, all_, counts_loss && !asked_twice);
+      if (asked_twice) examine(entrant, each, counted_, counts_loss);
+    }
+    if (judge_.baseline_fault().empty()) return;
+    const std::string fault = text("on {}, {}", describe(each), judge_.baseline_fault());
+    if (baseline.runner) baseline.drop(Status::kRejected, fault);
+    if (!stand_in_overruled_) {
+      report_.notes.push_back(text("The reference evaluator overruled {}: {}.", report_.check.values_from, fault));
+    }
+    stand_in_overruled_ = stand_in_ != nullptr;
+  }
+
+  void conclude() {
+    for (Entrant& entrant : entrants_) {
+      if (entrant.runner) conclude(entrant);
+    }
+    const auto [noise_floor, disagreements] = judge_.history();
+    report_.check.settled_by_reference = disagreements;
+    if (disagreements > 0) {
+      report_.notes.push_back(
+          text("The reference evaluator settled a disagreement on {} of the calls.", disagreements));
+    }
+    if (noise_floor > 0) report_.check.noise_floor = noise_floor;
+    if (noise_floor > kLosslessTolerance) {
+      report_.notes.push_back(text("The model amplifies rounding, so errors of up to {:.1e} passed.", noise_floor));
+    }
+  }
+
+ private:
+  std::vector<Tensor> right_values(const Case& each) {
+    Entrant& baseline = entrants_.front();
+    std::vector<Tensor> values;
+    if (baseline.runner) baseline.attempt([&] { values = baseline.runner->run(each.inputs, all_); });
+    if (baseline.runner) return values;
+    if (!stand_in_) {
+      const auto open_unfused = [threads = report_.environment.threads](const Graph& graph) {
+        return open_engine(Model{.parts = {{.graph = graph}}}, {.threads = threads, .fuse = false});
+      };
+      stand_in_ = open_unfused(subject_.graph());
+      judge_.change_baseline(open_unfused);
+      report_.notes.push_back(text("The right values came from the unfused engine, and not from {}: {}.",
+                                   report_.check.values_from, baseline.candidate.reason));
+      report_.check.values_from = "the unfused engine";
+    }
+    return stand_in_->run(each.inputs, all_);
+  }
+
+  void examine(Entrant& entrant, const Case& each, const std::vector<std::string>& names, bool counts_loss) {
+    std::vector<Tensor> answers;
+    if (entrant.runner) entrant.attempt([&] { answers = entrant.runner->run(each.inputs, names); });
+    for (size_t index = 0; index < answers.size(); ++index) {
+      const size_t position = std::ranges::find(all_, names[index]) - all_.begin();
+      const auto [matches, difference] = judge_.assess(position, answers[index]);
+      entrant.candidate.max_error = std::max(difference.error, entrant.candidate.max_error.value_or(0));
+      if (!matches) {
+        entrant.drop(Status::kRejected, text("on {}, '{}' {}", describe(each), names[index], difference.description));
+        return;
+      }
+      if (!counts_loss) continue;
+      const Tensor* mask = subject_.outputs[position].per_token ? find_tensor(each.inputs, subject_.mask) : nullptr;
+      meters_[&entrant][position].add(judge_.expected(position), answers[index], mask);
+    }
+  }
+
+  void conclude(Entrant& entrant) {
+    Candidate& candidate = entrant.candidate;
+    candidate.status = Status::kOk;
+    candidate.max_error = candidate.max_error.value_or(0);
+    double worst_share = -1;
+    for (size_t position = 0; position < all_.size(); ++position) {
+      const OutputRole& role = subject_.outputs[position];
+      const LossMeter& meter = meters_[&entrant][position];
+      if (!role.counted) continue;
+      const double share = meter.mean() == 0 ? 0 : meter.mean() / role.budget;
+      if (share > worst_share) candidate.loss = meter.mean();
+      worst_share = std::max(worst_share, share);
+      if (meter.fits(role.budget)) continue;
+      entrant.drop(Status::kRejected, text("the loss of '{}' is {:.2g}, {} the budget of {}", role.name, meter.mean(),
+                                           share > 1 ? "over" : "but too many samples pass ten times", role.budget));
+    }
+  }
+
+  const Subject& subject_;
+  std::span<Entrant> entrants_;
+  Judge judge_;
+  Report& report_;
+  std::vector<std::string> all_;
+  std::vector<std::string> counted_;
+  std::map<const Entrant*, std::vector<LossMeter>> meters_;
+  std::unique_ptr<Runner> stand_in_;
+  bool stand_in_overruled_ = false;
+};
+
+}  // namespace
+
+std::vector<Case> probe_cases(const Samples& samples) {
+  std::vector<Case> cases;
+  for (Batch& probe : samples.probes()) cases.push_back({std::move(probe)});
+  std::ranges::stable_sort(cases, {}, [](const Case& each) { return each.inputs.front().tensor.count(); });
+  return cases;
+}
+
+void check_entrants(const Subject& subject, std::span<const Case> cases, std::span<Entrant> entrants,
+                    Judge::Opener open_like_baseline, Report& report, Progress& progress) {
+  const auto any_running = [&] { return std::ranges::any_of(entrants, [](auto& each) { return bool(each.runner); }); };
+  if (!any_running()) return;
+  Check check(subject, entrants, std::move(open_like_baseline), report);
+  const bool has_samples = std::ranges::any_of(cases, &Case::is_sample);
+  for (size_t index = 0; index < cases.size() && any_running(); ++index) {
+    check_interrupt();
+    check.run(cases[index], cases[index].is_sample || !has_samples);
+    if (cases[index].is_sample) {
+      report.check.samples += cases[index].inputs.front().tensor.shape[0];
+    } else {
+      ++report.check.probes;
+    }
+    progress.advance((index + 1.0) / cases.size());
+  }
+  check.conclude();
+}
+
+std::unique_ptr<Runner> record_answers(const Runner& runner, std::span<const Case> cases) {
+  return std::make_unique<Recording>(runner, cases);
+}
+
+}  // namespace burnish

@@ -1,0 +1,155 @@
+#include "workflow/documents.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/json.h"
+#include "base/version.h"
+
+namespace burnish {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+Json or_null(const std::string& value) { return value.empty() ? Json() : Json(value); }
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json start_document(const std::string& command, bool ok) {
+  return {{"format_version", kFormatVersion}, {"command", command}, {"ok", ok}};
+}
+
+void add_environment(Json& json, const Environment& environment) {
+  json["threads"] = environment.threads;
+  json["machine"] = {{"cpu", environment.cpu},
+                     {"cores", environment.cores},
+                     {"isa", environment.isa},
+                     {"platform", environment.platform}};
+  json["versions"] = {{"burnish", version()}, {"onnxruntime", or_null(environment.onnxruntime_version)}};
+}
+
+Json json_of(const Candidate& candidate, const Report& report) {
+  Json json = {{"name", candidate.name},
+               {"runtime", candidate.runtime},
+               {"precision", candidate.precision},
+               {"status", to_string(candidate.status)},
+               {"reason", or_null(candidate.reason)},
+               {"loss", or_null(candidate.loss)},
+               {"max_error", or_null(candidate.max_error)},
+               {"latency_ms", or_null(candidate.latency_ms)},
+               {"spread", or_null(candidate.spread)},
+               {"speedup", or_null(report.speedup(candidate))},
+               {"size_bytes", or_null(candidate.size_bytes)},
+               {"files", candidate.files}};
+  Json part = json;
+  part["name"] = report.part;
+  json["parts"] = Json::array({part});
+  return json;
+}
+
+Json json_of(const OutputRole& role) {
+  return {{"name", role.name},
+          {"kind", to_string(role.kind)},
+          {"per_token", role.per_token},
+          {"counted", role.counted},
+          {"budget", role.counted ? Json(role.budget) : Json()}};
+}
+
+Json json_of(const CheckRecord& check) {
+  return {{"values_from", or_null(check.values_from)},
+          {"probes", check.probes},
+          {"samples", check.samples},
+          {"samples_from", or_null(check.samples_description)},
+          {"noise_floor", or_null(check.noise_floor)},
+          {"settled_by_reference", check.settled_by_reference},
+          {"not_checked", check.not_checked}};
+}
+
+Json json_of(const WorkloadRecord& workload) {
+  return {{"sizes", workload.sizes}, {"outputs", workload.outputs}, {"padding", workload.padding}};
+}
+
+Json json_of(const PaddingGain& gain) {
+  return {{"outputs", gain.outputs},
+          {"exact_ms", gain.exact_ms},
+          {"skip_ms", gain.skip_ms},
+          {"speedup", gain.exact_ms / gain.skip_ms}};
+}
+
+Json json_of(const BenchResult& result) {
+  Json json = {{"model", result.model},     {"runtime", result.runtime},
+               {"device", result.device},   {"workload", result.sizes},
+               {"outputs", result.outputs}, {"latency_ms", result.latency_ms},
+               {"spread", result.spread},   {"samples_per_second", result.samples_per_second},
+               {"speedup", result.speedup}};
+  for (const OperatorTime& time : result.profile) {
+    json["profile"].push_back({{"operator", time.name}, {"calls", time.calls}, {"ms", time.ms}, {"share", time.share}});
+  }
+  return json;
+}
+
+Json nested_values(const TensorView& tensor, int axis, int64_t& next) {
+  if (axis == tensor.shape.rank()) {
+    if (tensor.dtype == DType::kBool) return tensor.integer_at(next++) != 0;
+    return is_floating(tensor.dtype) ? Json(tensor.real_at(next++)) : Json(tensor.integer_at(next++));
+  }
+  Json list = Json::array();
+  for (int64_t index = 0; index < tensor.shape[axis]; ++index) list.push_back(nested_values(tensor, axis + 1, next));
+  return list;
+}
+
+}  // namespace
+
+std::string document(const Report& report) {
+  Json json = start_document(report.command, report.ok);
+  json["model"] = report.model;
+  json["revision"] = or_null(report.revision);
+  json["architecture"] = or_null(report.architecture);
+  json["task"] = or_null(report.task);
+  json["target"] = report.target;
+  json["shape"] = report.shape;
+  json["padding"] = report.skip_padding ? "skip" : "exact";
+  json["output"] = report.output.string();
+  json["files"] = report.files;
+  json["baseline"] = or_null(report.baseline);
+  json["best"] = or_null(report.best);
+  for (const Candidate& candidate : report.candidates) json["candidates"].push_back(json_of(candidate, report));
+  for (const OutputRole& role : report.outputs) json["outputs"].push_back(json_of(role));
+  json["check"] = json_of(report.check);
+  json["workload"] = report.workload ? json_of(*report.workload) : Json();
+  json["padding_gain"] = report.padding_gain ? json_of(*report.padding_gain) : Json();
+  add_environment(json, report.environment);
+  json["notes"] = report.notes;
+  json["warnings"] = report.warnings;
+  return format_json(json);
+}
+
+std::string document(const Inference& inference) {
+  Json json = start_document("infer", true);
+  json["runtime"] = inference.runtime;
+  json["device"] = inference.device;
+  json["output"] = or_null(inference.output.string());
+  if (!inference.labels.empty()) json["labels"] = inference.labels;
+  for (const auto& [name, tensor] : inference.outputs) {
+    Json& entry = json["outputs"][name];
+    entry = {{"dtype", to_string(tensor.dtype)}, {"shape", std::vector(tensor.shape.begin(), tensor.shape.end())}};
+    int64_t next = 0;
+    if (inference.output.empty()) entry["values"] = nested_values(tensor, 0, next);
+  }
+  return format_json(json);
+}
+
+std::string document(const Benchmark& benchmark) {
+  Json json = start_document("bench", true);
+  for (const BenchResult& result : benchmark.results) json["results"].push_back(json_of(result));
+  add_environment(json, benchmark.environment);
+  return format_json(json);
+}
+
+std::string error_document(const std::string& message) {
+  return format_json({{"format_version", kFormatVersion}, {"ok", false}, {"error", message}});
+}
+
+}  // namespace burnish

@@ -1,0 +1,64 @@
+#include "workflow/output_roles.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "passes/outputs.h"
+
+namespace burnish {
+namespace {
+
+constexpr const char* kSentenceEmbedding = "sentence_embedding";
+
+OutputKind kind_of(const Port& output, const std::string& task, bool multi_label) {
+  if (!is_floating(output.type.dtype)) return OutputKind::kIntegers;
+  if (!output.name.ends_with("logits")) return OutputKind::kTensor;
+  if (task == "question-answering") return OutputKind::kLogits;
+  // A softmax over one class is always one, and independent labels are no distribution.
+  return multi_label || output.type.dim(-1) == 1 ? OutputKind::kScores : OutputKind::kLogits;
+}
+
+}  // namespace
+
+std::vector<std::string> counted_outputs(const Signature& signature) {
+  std::vector<std::string> names;
+  for (const Port& output : signature.outputs) {
+    if (output.name == kSentenceEmbedding) return {output.name};
+    names.push_back(output.name);
+  }
+  return names;
+}
+
+std::vector<OutputRole> output_roles(const Graph& graph, const std::string& task, bool multi_label) {
+  const Signature signature = signature_of(graph);
+  const std::vector<std::string> counted = counted_outputs(signature);
+  const std::vector<std::string> per_token = per_token_outputs(graph);
+  std::vector<OutputRole> roles;
+  for (const Port& output : signature.outputs) {
+    const OutputKind kind = kind_of(output, task, multi_label);
+    roles.push_back({.name = output.name,
+                     .kind = kind,
+                     .per_token = std::ranges::count(per_token, output.name) > 0,
+                     .counted = std::ranges::count(counted, output.name) > 0,
+                     .budget = default_budget(kind)});
+  }
+  return roles;
+}
+
+void set_budgets(std::vector<OutputRole>& roles, std::span<const LossLimit> limits) {
+  std::vector<std::string> counted;
+  for (OutputRole& role : roles) {
+    if (role.counted) counted.push_back(role.name);
+    for (const std::string& output : {std::string(), role.name}) {
+      for (const LossLimit& limit : limits) {
+        if (limit.output == output) role.budget = limit.loss;
+      }
+    }
+  }
+  for (const LossLimit& limit : limits) {
+    if (limit.output.empty() || std::ranges::count(counted, limit.output) > 0) continue;
+    fail("--max-loss names '{}', but the outputs whose loss counts are: {}", limit.output, join(counted));
+  }
+}
+
+}  // namespace burnish

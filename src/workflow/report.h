@@ -1,0 +1,112 @@
+#pragma once
+
+// What `optimize`, `export` and `compile` made and measured; docs/report.md describes each field.
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workflow/output_roles.h"
+#include "workflow/samples.h"
+
+namespace burnish {
+
+enum class Status : uint8_t { kOk, kRejected, kFailed, kUnverified };
+
+std::string to_string(Status status);
+
+struct Candidate {
+  std::string name;
+  std::string runtime;
+  std::string precision = "fp32";
+  Status status = Status::kUnverified;
+  /// Why it is not ok.
+  std::string reason;
+  /// Of the counted output that is worst for its budget.
+  std::optional<double> loss;
+  /// The largest over all outputs, as a share of that output's largest value.
+  std::optional<double> max_error;
+  std::optional<double> latency_ms;
+  std::optional<double> spread;
+  std::optional<int64_t> size_bytes;
+  /// Those in the output folder.
+  std::vector<std::string> files;
+};
+
+struct CheckRecord {
+  /// What gave the right values. Empty when nothing was checked.
+  std::string values_from;
+  int64_t probes = 0;
+  int64_t samples = 0;
+  std::string samples_description;
+  std::optional<double> noise_floor;
+  int64_t settled_by_reference = 0;
+  std::vector<std::string> not_checked;
+};
+
+struct WorkloadRecord {
+  DimSizes sizes;
+  std::vector<std::string> outputs;
+  /// The share of positions that are padding.
+  double padding = 0;
+};
+
+/// The engine on the per-token outputs of the workload, as it is and with `--padding skip`.
+struct PaddingGain {
+  std::vector<std::string> outputs;
+  double exact_ms = 0;
+  double skip_ms = 0;
+};
+
+struct Environment {
+  std::string cpu;
+  std::string isa;
+  std::string platform;
+  int cores = 0;
+  int threads = 0;
+  /// Empty when there is none.
+  std::string onnxruntime_version;
+};
+
+/// This machine, for a job that asked for `threads`.
+Environment describe_environment(int threads);
+
+/// As flags spell them, such as "batch_size=8 sequence_length=64".
+std::string describe_sizes(const DimSizes& sizes);
+
+struct Report {
+  std::string command;
+  bool ok = false;
+  std::string model;
+  std::string revision;
+  std::string task;
+  std::string architecture;
+  std::string part;
+  std::string target;
+  DimSizes shape;
+  bool skip_padding = false;
+  std::filesystem::path output;
+  std::vector<std::string> files;
+
+  std::vector<Candidate> candidates;
+  /// Names of candidates, or empty.
+  std::string baseline;
+  std::string best;
+
+  std::vector<OutputRole> outputs;
+  CheckRecord check;
+  std::optional<WorkloadRecord> workload;
+  std::optional<PaddingGain> padding_gain;
+  Environment environment;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+
+  /// Null when there is none of that name.
+  const Candidate* find(const std::string& name) const;
+  /// Against the baseline, when both were timed.
+  std::optional<double> speedup(const Candidate& candidate) const;
+};
+
+}  // namespace burnish

@@ -1,0 +1,105 @@
+#include "workflow/subject.h"
+
+#include "base/atomic_file.h"
+#include "base/error.h"
+#include "base/folder.h"
+#include "base/mapped_file.h"
+#include "measure/weights.h"
+#include "models/config.h"
+#include "passes/fix_dimensions.h"
+#include "passes/outputs.h"
+#include "runtime/artifact.h"
+#include "workflow/source.h"
+
+namespace burnish {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+void check_supported(const BuildOptions& options) {
+  if (options.target != "cpu") fail("'{}' is not a supported target or device; only cpu is, so far", options.target);
+  if (options.precision != "auto" && options.precision != "fp32") {
+    fail("the precision {} is not supported yet; use auto or fp32", options.precision);
+  }
+  if (options.output.empty()) fail("the output's path is empty");
+}
+
+std::string metadata_of(const Model& model, const std::string& key) {
+  const auto found = model.metadata.find(key);
+  return found == model.metadata.end() ? "" : found->second;
+}
+
+bool is_multi_label(const fs::path& folder) {
+  const auto config = models::Config::read_if_present(folder / "config.json");
+  return config["problem_type"].string("") == "multi_label_classification";
+}
+
+Model load_model(const Source& source, const BuildOptions& options) {
+  if (source.kind == Source::Kind::kCheckpoint) return build_model(source.path, options.task);
+  // A folder that Burnish wrote has the graph in its engine file, whichever candidate won.
+  const bool has_engine_file = fs::is_directory(options.model) && is_file(source.folder / kArtifactName);
+  if (source.kind == Source::Kind::kOnnx && !has_engine_file) {
+    fail("'{}' is an ONNX file, which is not supported as an input yet; name the checkpoint that it came from",
+         source.path);
+  }
+  Model model = read_artifact(has_engine_file ? source.folder / kArtifactName : source.path).model;
+  if (!options.task.empty() && options.task != "auto" && options.task != metadata_of(model, "task")) {
+    fail("'{}' was compiled for {}, so --task cannot change it", options.model, metadata_of(model, "task"));
+  }
+  return model;
+}
+
+}  // namespace
+
+Model Subject::with_graph(Graph other) const {
+  Model copy = model;
+  copy.parts.front().graph = std::move(other);
+  return copy;
+}
+
+Subject prepare_subject(Host& host, const BuildOptions& options, Progress& progress) {
+  check_supported(options);
+  const Source source = locate_model(host, options.model, options.revision);
+  check_apart(source.path, options.output);
+  Subject subject{.model = load_model(source, options), .folder = source.folder};
+  if (subject.model.parts.size() != 1) fail("a model of {} parts is not supported yet", subject.model.parts.size());
+  if (is_file(source.folder / "config.json")) subject.side_files = side_files(source.folder);
+
+  // Before any size is fixed, since a number could pass for the sequence length by chance.
+  Graph& graph = subject.model.parts.front().graph;
+  subject.outputs = output_roles(graph, metadata_of(subject.model, "task"), is_multi_label(source.folder));
+  set_budgets(subject.outputs, options.max_loss);
+  if (const ValueId mask = find_padding_mask(graph); mask != ValueId::kNone) subject.mask = graph[mask].name;
+  if (options.skip_padding) graph = zero_padded_outputs(graph);
+  if (!options.shape.empty()) graph = with_context("--shape", [&] { return fix_dimensions(graph, options.shape); });
+
+  progress.minor_step("reading the weights");
+  check_weights_finite(graph, [&](double done) { progress.advance(done); });
+  return subject;
+}
+
+Report start_report(const std::string& command, const BuildOptions& options, const Subject& subject) {
+  return {.command = command,
+          .model = options.model,
+          .revision = options.revision,
+          .task = metadata_of(subject.model, "task"),
+          .architecture = metadata_of(subject.model, "architecture"),
+          .part = subject.model.parts.front().name,
+          .target = options.target,
+          .shape = options.shape,
+          .skip_padding = options.skip_padding,
+          .output = options.output,
+          .outputs = subject.outputs,
+          .environment = describe_environment(options.threads)};
+}
+
+void stage_side_files(const Subject& subject, std::vector<fs::path> names, OutputFolder& output) {
+  for (const SideFile& file : subject.side_files) names.push_back(file.name);
+  output.claim(names);
+  for (const SideFile& file : subject.side_files) {
+    write_file(output.stage(file.name), file.source.empty() ? file.contents : read_file(file.source));
+  }
+}
+
+}  // namespace burnish

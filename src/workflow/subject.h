@@ -1,0 +1,55 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "models/checkpoint.h"
+#include "workflow/output_folder.h"
+#include "workflow/report.h"
+
+namespace burnish {
+
+/// The flags of `optimize`, of which `export` and `compile` take some.
+struct BuildOptions {
+  std::string model;
+  std::filesystem::path output;
+  std::string revision;
+  std::string task;
+  std::string target = "cpu";
+  std::string precision = "auto";
+  std::filesystem::path data;
+  std::vector<LossLimit> max_loss;
+  DimSizes shape;
+  DimSizes workload;
+  int threads = 0;
+  double timeout_seconds = 600;
+  bool check = true;
+  bool skip_padding = false;
+};
+
+/// The model that a job works on, in the form that its options ask for.
+struct Subject {
+  Model model;
+  /// Where its tokenizer is, if it has one.
+  std::filesystem::path folder;
+  std::vector<SideFile> side_files;
+  std::vector<OutputRole> outputs;
+  /// The input that marks padding, if there is one.
+  std::string mask;
+
+  const Graph& graph() const { return model.parts.front().graph; }
+  /// The same model around another graph.
+  Model with_graph(Graph other) const;
+};
+
+/// Finds and builds the model, and fails on anything wrong with it or with the options. Writes nothing.
+Subject prepare_subject(Host& host, const BuildOptions& options, Progress& progress);
+
+/// A report with what is known before any work.
+Report start_report(const std::string& command, const BuildOptions& options, const Subject& subject);
+
+/// Claims `names` and those of the side files, and stages copies of these.
+void stage_side_files(const Subject& subject, std::vector<std::filesystem::path> names, OutputFolder& output);
+
+}  // namespace burnish
