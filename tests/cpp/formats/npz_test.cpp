@@ -13,7 +13,10 @@ namespace {
 
 class Npz : public testing::Test {
  protected:
-  void overwrite(const std::string& contents) const { std::ofstream(path_, std::ios::binary) << contents; }
+  void overwrite(const std::string& contents) const {
+    remove(path_);  // Truncating a file makes some file systems wait for the disk.
+    std::ofstream(path_, std::ios::binary) << contents;
+  }
 
   TemporaryFolder folder_;
   std::filesystem::path path_ = folder_.path() / "arrays.npz";
