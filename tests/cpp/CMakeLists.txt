@@ -21,3 +21,13 @@ foreach(layer IN LISTS folders)
     add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
   endif()
 endforeach()
+
+# Tests that run ONNX files use the library in the Python environment's onnxruntime package, and skip without it.
+file(GLOB ort_library "${Python_SITEARCH}/onnxruntime/capi/libonnxruntime.so*")
+add_executable(test_worker support/worker_main.cpp)
+target_link_libraries(test_worker PRIVATE burnish_runners)
+add_dependencies(runners_test test_worker)
+target_compile_definitions(runners_test PRIVATE BURNISH_TEST_ORT_LIBRARY="${ort_library}"
+                                                BURNISH_TEST_WORKER="$<TARGET_FILE:test_worker>")
+target_compile_definitions(targets_test PRIVATE BURNISH_TEST_ORT_LIBRARY="${ort_library}")
+target_link_libraries(targets_test PRIVATE burnish_runners)
