@@ -73,11 +73,9 @@ add_layer(cli USES workflow)
 
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS BURNISH_VERSION="${PROJECT_VERSION}")
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
 add_executable(burnish src/cli/main.cpp)
 target_link_libraries(burnish PRIVATE burnish_cli)
 install(TARGETS burnish RUNTIME DESTINATION burnish/bin)
-endif()
 
 if(BURNISH_PYTHON)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
