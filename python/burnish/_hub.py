@@ -34,7 +34,7 @@ def snapshot(model_id: str, revision: str | None) -> Path:
         folder = _interruptibly(lambda progress: _fetch(model_id, revision, progress))
     except Exception as error:
         raise _core.Error(_explanation(error, revision)) from error
-    if not any(path for prefix in _FOLDERS for name in _WEIGHTS for path in folder.glob(prefix + name)):
+    if not any(path for prefix in ("", "0_*/") for name in _WEIGHTS for path in folder.glob(prefix + name)):
         raise _core.Error("the hub's model, or its cached copy, has no model.safetensors; other weights cannot be read")
     return folder
 
@@ -112,7 +112,9 @@ def _explanation(error: BaseException, revision: str | None) -> str:
         case errors.OfflineModeIsEnabled():
             return "the hub's cache has no complete copy of it, while HF_HUB_OFFLINE forbids downloading"
         case errors.HfHubHTTPError() if cause.response is not None:
-            return f"the hub at {constants.ENDPOINT} refused it with the status {cause.response.status_code}"
+            status = cause.response.status_code
+            hint = ": it may have no model of that name, or want a valid token" if status in (401, 403, 404) else ""
+            return f"the hub at {constants.ENDPOINT} answered with the status {status}{hint}"
     detail = str(cause).strip().partition("\n")[0] or type(cause).__name__
     if not_cached:
         return f"the hub's cache has no complete copy of it, while {constants.ENDPOINT} cannot be reached: {detail}"

@@ -143,6 +143,8 @@ def samples_of(items: Iterable[Any], pairs_allowed: bool) -> list[Sample]:
 
 
 def as_tensor(array: Array) -> Any:
+    if array.dtype == "float64":  # NumPy's type for an empty list.
+        array = array.astype("float32")
     try:
         return import_module("torch").from_numpy(array)
     except ImportError:

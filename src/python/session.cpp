@@ -43,7 +43,7 @@ Tensor input_of(const Signature& signature, const std::string& name, nb::handle 
       nb::module_::import_("burnish._arrays").attr("as_input")(name, value, to_string(port->type.dtype));
   std::optional<Tensor> tensor = borrow_array(array);
   if (!tensor)
-    fail("the input '{}' must be {}, but it is {}", name, port->type.dtype, nb::str(array.attr("dtype")).c_str());
+    fail("the input '{}' must be {}, but it is {}", name, port->type.dtype, nb::str("{.dtype}").format(array).c_str());
   return std::move(*tensor);
 }
 

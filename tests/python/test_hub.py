@@ -1,0 +1,133 @@
+"""Downloading, in a process of its own, since the hub's client reads its settings when it is imported."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import burnish
+import pytest
+from checkpoints import save_sentence_transformer
+from mock_hub import TOKEN, MockHub
+
+UNWANTED = ["pytorch_model.bin", "2_Dense/pytorch_model.bin", "onnx/config.json", "openvino/x.xml", "tf_model.h5"]
+OPEN = """
+import sys, burnish
+try:
+    print(burnish.Embedder(sys.argv[1], revision=sys.argv[2] or None).encode("cat").shape)
+except (burnish.Error, KeyboardInterrupt) as error:
+    print(repr(error), flush=True)
+"""
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    save_sentence_transformer(folder, dense=[{"out_features": 10}])
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def hub(files):
+    server = MockHub(files | dict.fromkeys(UNWANTED, b"unwanted"))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def start(hub, tmp_path):
+    def start(*arguments, **settings):
+        environment = {
+            "PYTHONPATH": str(Path(burnish.__file__).parents[1]),
+            "HOME": str(tmp_path),
+            "HF_ENDPOINT": hub.url,
+            "HF_HUB_DISABLE_TELEMETRY": "1",
+            **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
+            **settings,
+        }
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([sys.executable, *arguments], env=environment, cwd=tmp_path, **pipes)
+
+    return start
+
+
+@pytest.fixture
+def outcome(start):
+    def outcome(model, revision="", **settings):
+        out, err = start("-c", OPEN, model, revision, **settings).communicate()
+        assert err == ""
+        return out.strip()
+
+    return outcome
+
+
+def test_downloads_what_is_needed_once(hub, files, outcome):
+    assert outcome("me/model") == "(10,)"
+    fetched = [request.split("/", 5)[5] for request in hub.requests if request.startswith("GET /me/")]
+    assert sorted(fetched) == sorted(files)
+
+    hub.requests.clear()
+    assert outcome("me/model", HF_HUB_OFFLINE="1") == "(10,)"
+    assert outcome("me/model") == "(10,)"
+    assert len(hub.requests) == 1
+    hub.close()
+    assert outcome("me/model") == "(10,)"
+
+
+def test_cached_copy_may_lack_a_spare_vocabulary_but_no_setting(hub, outcome, tmp_path):
+    hub.files["vocab.txt"] = b"spare"
+    outcome("me/model")
+    next(tmp_path.rglob("vocab.txt")).unlink()
+    assert outcome("me/model", HF_HUB_OFFLINE="1") == "(10,)"
+    next(tmp_path.rglob("modules.json")).unlink()
+    assert "no complete copy" in outcome("me/model", HF_HUB_OFFLINE="1")
+
+
+def test_unknown_model(outcome):
+    assert "'outputs/mine' is not a local file or folder, and the hub has no model" in outcome("outputs/mine")
+
+
+def test_gated_model(outcome):
+    assert "is gated: ask for access" in outcome("me/gated")
+    assert outcome("me/gated", HF_TOKEN=TOKEN) == "(10,)"
+
+
+def test_unknown_revision(outcome):
+    assert "has no revision 'v9'" in outcome("me/model", "v9")
+
+
+def test_no_safetensors(hub, outcome):
+    del hub.files["model.safetensors"]
+    assert "has no model.safetensors" in outcome("me/model")
+
+
+def test_no_network_and_no_copy(hub, outcome):
+    hub.close()
+    assert f"no complete copy of it, while {hub.url} cannot be reached" in outcome("me/model")
+    assert "HF_HUB_OFFLINE forbids downloading" in outcome("me/model", HF_HUB_OFFLINE="1")
+
+
+def test_interrupting_the_command(hub, start, tmp_path):
+    process = start("-m", "burnish", "optimize", "me/stalled", "-o", "out", HF_HUB_DOWNLOAD_TIMEOUT="600")
+    assert hub.stalling.wait(60)
+    process.send_signal(signal.SIGINT)
+    _, err = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert "Traceback" not in err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "script",
+    [OPEN, OPEN.replace("print(burnish.E", "burnish.export(sys.argv[1], 'out'); print(burnish.E")],
+    ids=["session", "command"],
+)
+def test_interrupting_the_api(hub, start, script):
+    with start("-c", script, "me/stalled", "", HF_HUB_DOWNLOAD_TIMEOUT="600") as process:
+        try:
+            assert hub.stalling.wait(60)
+            process.send_signal(signal.SIGINT)
+            assert process.stdout.readline() == "KeyboardInterrupt()\n"
+        finally:
+            process.kill()
