@@ -10,6 +10,9 @@ namespace detail {
 
 std::string format_erased(std::string_view pattern, fmt::format_args arguments);
 
+// Hides the enclosing namespace's overloads: through them a plain number would convert to a Dim.
+void to_string() = delete;
+
 // Lets paths, and any type with a to_string beside it, be format arguments without fmt's heavy headers.
 template <class T>
 decltype(auto) formattable(const T& value) {

@@ -16,7 +16,8 @@ std::shared_ptr<std::byte> allocate(int64_t bytes) {
   void* block = std::aligned_alloc(alignment, padded);
   if (block == nullptr) fail("out of memory: could not allocate {} bytes", bytes);
 #ifdef MADV_HUGEPAGE
-  if (alignment == kHugePage) madvise(block, padded, MADV_HUGEPAGE);
+  // Only whole ones, so that the last few bytes do not cost two megabytes.
+  if (alignment == kHugePage) madvise(block, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 #endif
   return {static_cast<std::byte*>(block), [](std::byte* freed) { std::free(freed); }};
 }

@@ -101,10 +101,12 @@ void Rewriter::copy(const Node& node, Rule rule) {
     }));
   }
   set_scope(node.scope);
-  replace(node, node.definition != nullptr
-                    ? Builder::node(*node.definition, mapped(node.inputs), node.attributes, std::move(blocks))
-                    : foreign(node.domain, node.op, mapped(node.inputs), node.attributes, types_of(node.outputs),
-                              std::move(blocks)));
+  if (node.definition != nullptr) {
+    replace(node, Builder::node(*node.definition, mapped(node.inputs), node.attributes, std::move(blocks)));
+  } else {
+    replace(node, foreign(node.domain, node.op, mapped(node.inputs), node.attributes, types_of(node.outputs),
+                          std::move(blocks)));
+  }
 }
 
 Graph rewrite(const Graph& graph, Rewriter::Rule rule) {

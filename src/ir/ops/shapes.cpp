@@ -17,7 +17,7 @@ void run_shape(const Invocation& call) {
 
 Dim range_length(const Dim& start, const Dim& limit, const Dim& delta) {
   if (delta == 0) fail("the step is zero");
-  const Dim distance = limit - start;
+  Dim distance = limit - start;
   if (delta == 1 && distance.never_negative()) return distance;
   if (!distance.value() || !delta.value()) return Dim::unknown();
   const int64_t sign = *delta.value() < 0 ? -1 : 1;
