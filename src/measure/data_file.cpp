@@ -70,6 +70,13 @@ DataFile parse_json_lines(std::string_view source) {
   return texts_of_table(names, objects);
 }
 
+// Text that was copied from Markdown may still have its fence. Line numbers stay as they are.
+std::string_view without_fence(std::string_view source) {
+  const size_t closing = source.rfind("\n```");
+  if (!source.starts_with("```") || closing == std::string_view::npos) return source;
+  return source.substr(0, closing).substr(source.find('\n'));
+}
+
 DataFile read_arrays(const std::filesystem::path& path) {
   DataFile data{.arrays = read_npz(path)};
   const NamedTensor* first = nullptr;
@@ -90,7 +97,8 @@ DataFile read_by_extension(const std::filesystem::path& path) {
   if (extension != ".txt" && extension != ".csv" && extension != ".tsv" && extension != ".jsonl") {
     fail("cannot read samples from '{}': expected a .txt, .csv, .tsv, .jsonl or .npz file", path);
   }
-  const std::string source = read_text_file(path);
+  const std::string contents = read_text_file(path);
+  const std::string_view source = without_fence(contents);
   return with_context(text("'{}'", path), [&] {
     if (extension == ".txt") return parse_lines(source);
     if (extension == ".jsonl") return parse_json_lines(source);

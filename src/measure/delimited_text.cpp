@@ -80,10 +80,10 @@ int regularity(std::string_view source, char delimiter) {
 }
 
 char find_delimiter(std::string_view source, char usual) {
-  // Prose is full of commas and semicolons, so they never stand in for tabs.
-  if (usual == '\t') return usual;
+  // Prose is full of commas and semicolons, so they stand in for tabs only under a header.
+  if (usual == '\t' && (source.contains('\t') || source.substr(0, source.find('\n')).contains(' '))) return usual;
   char best = usual;
-  for (const char other : {'\t', ';', '|'}) {
+  for (const char other : {'\t', ';', '|', ','}) {
     if (regularity(source, other) > regularity(source, best)) best = other;
   }
   return best;

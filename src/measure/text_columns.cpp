@@ -100,7 +100,7 @@ std::string describe(const Columns& columns, const Names& names) {
   for (const size_t column : columns) {
     labels.push_back(names.empty() ? text("{}", column + 1) : text("'{}'", names[column]));
   }
-  return text("column{} {}", labels.size() > 1 ? "s" : "", join(labels, " and "));
+  return text("column{} {}", labels.size() > 1 ? "s" : "", join(labels, labels.size() == 2 ? " and " : ", "));
 }
 
 Columns columns_by_contents(const Names& names, const std::vector<Record>& records) {
@@ -143,8 +143,14 @@ std::optional<size_t> find_header(std::span<const Record> records) {
   }
   const auto first = std::ranges::find_if(records, [](const Record& record) { return filled_cells(record) > 1; });
   const size_t row = first - records.begin();
-  if (row >= std::min(records.size(), kMostTitleRows)) return std::nullopt;
-  return looks_like_header(*first, records.subspan(row + 1)) ? std::optional(row) : std::nullopt;
+  std::optional<size_t> header;
+  // Names of groups of columns may stand above the columns' own.
+  for (size_t next = row; next < std::min({records.size(), kMostTitleRows, row + 2}); ++next) {
+    if (!looks_like_header(records[next], records.subspan(next + 1))) break;
+    header = next;
+    if (filled_cells(records[next]) == records[next].cells.size()) break;
+  }
+  return header;
 }
 
 }  // namespace
@@ -157,7 +163,7 @@ DataFile texts_of_table(const Names& names, const std::vector<Record>& records) 
   for (const Record& record : records) {
     TextSample sample{.first = std::string(cell_of(record, columns[0]))};
     if (columns.size() == 2) sample.second = cell_of(record, columns[1]);
-    if (!sample.first.empty() || !sample.second.value_or("").empty()) data.texts.push_back(std::move(sample));
+    if (!sample.first.empty() && sample.second != "") data.texts.push_back(std::move(sample));
   }
   return data;
 }
@@ -170,6 +176,8 @@ DataFile texts_of_records(std::vector<Record> records) {
     records.erase(records.begin(), records.begin() + *header);
     // Joined files repeat their header.
     std::erase_if(records, [&](const Record& record) { return record.cells == first.cells; });
+    if (first.cells.size() > 1 && !records.empty() && plain_name(records.back().cells[0]) == "total")
+      records.pop_back();
   }
   for (const Record& record : records) {
     const size_t width = first.cells.size();

@@ -86,6 +86,13 @@ TEST(DataFile, FindsPairs) {
   EXPECT_EQ(read("a.tsv", "who won?\t\"Nobody\" did, he said\t1\nwhy not?\t\"It rained\t0\n").texts, expected);
 }
 
+TEST(DataFile, LeavesOutWhatSurroundsATable) {
+  const Texts expected{{"It was good"}, {"It was not"}};
+  EXPECT_EQ(read("a.csv", "```csv\nopinion,stars\nIt was good,4\nIt was not,1\nTotal,5\n```\n").texts, expected);
+  EXPECT_EQ(read("a.csv", "Words,Marks,\nopinion,stars,likes\nIt was good,4,0\nIt was not,1,0\n").texts, expected);
+  EXPECT_EQ(read("a.tsv", "id;text\n1;It was good\n2;It was not\n3;\n").texts, expected);
+}
+
 TEST(DataFile, StopsWhereATableIsAmbiguous) {
   EXPECT_THAT(refusal("a.csv", "title,summary\nA big day,It went well\n"),
               HasSubstr("any of columns 'title' and 'summary'; name one column 'text'"));
