@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from burnish._commands import PathLike
 from burnish._core import Error
 from burnish._text_model import Array, TextModel, as_tensor, listed, samples_of
 
@@ -29,7 +30,7 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 class Classifier(TextModel):
     """Gives the scores of sentence-transformers' CrossEncoder. Takes the arguments of InferenceSession."""
 
-    def _prepare(self) -> None:
+    def _prepare(self, model: PathLike) -> None:
         if len(self._outputs.get("logits", [])) != 2:
             outputs = ", ".join(f"{name} {shape}" for name, shape in self._outputs.items())
             raise Error(f"the model does not classify whole texts; its outputs are: {outputs}")

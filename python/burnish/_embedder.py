@@ -3,13 +3,14 @@
 import json
 import os
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from burnish._commands import PathLike
 from burnish._core import Error
 from burnish._session import InferenceSession
 from burnish._text_model import Array, Feeds, TextModel, as_tensor, listed, positive, samples_of
@@ -24,12 +25,17 @@ class Embedder(TextModel):
 
     _checkpoint_task = "feature-extraction"
 
-    def _prepare(self) -> None:
+    def _prepare(self, model: PathLike) -> None:
         self._token_output = next((name for name in (_TOKENS, "last_hidden_state") if name in self._outputs), _TOKENS)
         if _SENTENCE not in self._outputs and self._token_output not in self._outputs:
             raise Error(f"the model gives no embeddings; its outputs are: {', '.join(self._outputs)}")
         self.prompts = {"query": "", "document": "", **self.prompts}
         self.truncate_dim = self._settings.truncate_dim
+        path = Path(os.fsdecode(self.session._folder()), "config_sentence_transformers.json")
+        saved = json.loads(path.read_bytes()) if path.is_file() else {}
+        self.similarity_fn_name: str = saved.get("similarity_fn_name") or "cosine"
+        # Most calls need no separate pooling, so it is opened on first use.
+        self._pooling = cache(partial(InferenceSession, Path(os.fsdecode(model)).absolute(), threads=1, part="pooling"))
 
     def encode(
         self,
@@ -96,12 +102,6 @@ class Embedder(TextModel):
         """`encode` with the model's prompt for documents."""
         return self.encode(inputs, prompt_name or "document", prompt, **options)
 
-    @cached_property
-    def similarity_fn_name(self) -> str:
-        """Either "cosine", "dot", "euclidean" or "manhattan"."""
-        path = Path(os.fsdecode(self.session._folder()), "config_sentence_transformers.json")
-        return (path.is_file() and json.loads(path.read_bytes()).get("similarity_fn_name")) or "cosine"
-
     def similarity(self, embeddings1: ArrayLike, embeddings2: ArrayLike) -> Array:
         """The matrix of the model's own measure, `similarity_fn_name`, between two sets of embeddings."""
         return similarities(self.similarity_fn_name, embeddings1, embeddings2)
@@ -111,10 +111,6 @@ class Embedder(TextModel):
 
     get_sentence_embedding_dimension = get_embedding_dimension
 
-    @cached_property
-    def _pooling(self) -> InferenceSession:
-        return InferenceSession(self._model, threads=1, part="pooling")
-
     def _sentences(self, feeds: Feeds, unpooled: int) -> Array:
         if _SENTENCE in self._outputs and not unpooled:
             return self.session.run([_SENTENCE], feeds)[0]
@@ -122,7 +118,8 @@ class Embedder(TextModel):
 
     def _pooled(self, tokens: Array, feeds: Feeds, unpooled: int) -> Array:
         given = {_TOKENS: tokens, "attention_mask": _mask(feeds), "prompt_length": np.array(unpooled, np.int64)}
-        return self._pooling.run(None, {port.name: given[port.name] for port in self._pooling.get_inputs()})[0]
+        pooling = self._pooling()
+        return pooling.run(None, {port.name: given[port.name] for port in pooling.get_inputs()})[0]
 
     def _tokens(self, feeds: Feeds) -> Array:
         return self.session.run([self._token_output], feeds)[0]

@@ -35,10 +35,8 @@ class TextModel:
         task: str | None = None,
     ) -> None:
         checkpoint = _core.checkpoint_folder(encoded("model", model), optional_name("revision", revision))
-        self._model = checkpoint or model
-        self._threads = threads
         self.session = InferenceSession(
-            self._model,
+            checkpoint or model,
             threads=threads,
             device=device,
             part=part,
@@ -51,9 +49,9 @@ class TextModel:
         self._tokenizer = TextTokenizer(self.session._tokenizer_json(), self._settings)
         self.prompts = self._settings.prompts
         self.default_prompt_name = self._settings.default_prompt_name or None
-        self._prepare()
+        self._prepare(checkpoint or model)
 
-    def _prepare(self) -> None:
+    def _prepare(self, model: PathLike) -> None:
         """Finishes the constructor, and fails when the model is of another kind."""
 
     @property
