@@ -24,7 +24,7 @@ struct OrtOptions {
   int threads = 0;
   /// The session will run only a few small inputs, so it should open quickly and use little memory.
   bool for_checking = false;
-  /// Makes calls fill RunOptions::profile, and slows all of them.
+  /// Makes calls fill RunOptions::profile. Each call that does opens the model anew.
   bool profiling = false;
 };
 

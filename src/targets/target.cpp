@@ -17,11 +17,11 @@ const std::vector<Target>& targets() {
   // ONNX Runtime reads a scale of zero as "the default".
   constexpr Capability::Limit kPositiveScale{"scale", std::numeric_limits<float>::min(), kUnbounded};
   static const std::vector<Target> kTargets = {
+      // Not SkipLayerNormalization: in 1.32 it takes three times as long as the Adds and the LayerNormalization.
       {"cpu",
        {
            {kMicrosoft, "Attention", {kFloat32}, 3, 3, {kPositiveScale}},
            {kMicrosoft, "MultiHeadAttention", {kFloat32}, 3, 3, {kPositiveScale}},
-           {kMicrosoft, "SkipLayerNormalization", {kFloat32}, 2, 3, {{"epsilon", 0, kUnbounded}}},
            {kMicrosoft, "BiasGelu", {kFloat32}},
            {kMicrosoft, "FastGelu", {kFloat32}},
            {kMicrosoft, "Gelu", {kFloat32}},

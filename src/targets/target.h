@@ -8,7 +8,7 @@
 
 namespace burnish {
 
-/// The uses of one fused operator that a provider computes correctly.
+/// The uses of one fused operator that a provider computes correctly, and no slower than its parts.
 struct Capability {
   /// Of an integer or real attribute, ends included.
   struct Limit {

@@ -15,8 +15,8 @@ struct OnnxWriteOptions {
   std::map<std::string, std::string> metadata;
   /// The version to import of each foreign operator's domain; 1 for one that is not here.
   std::map<std::string, int64_t> domain_versions;
-  /// Weights of more bytes than this, in all, go to the data file. ONNX Runtime maps that file, whereas it holds
-  /// about two copies of inline weights while it loads; but one file is easier to ship, so small models stay whole.
+  /// Weights of more bytes than this, in all, go to the data file. ONNX Runtime maps that file, which is several times
+  /// as fast as copying inline weights; but one file is easier to ship, so small models stay whole.
   int64_t max_inline_bytes = int64_t{256} << 20;
 };
 

@@ -6,6 +6,7 @@
 #include "support/errors.h"
 #include "support/graphs.h"
 #include "support/onnxruntime.h"
+#include "targets/fusions.h"
 
 namespace burnish {
 namespace {
@@ -14,6 +15,8 @@ constexpr int64_t kWidth = 8;
 constexpr int kLayers = 2;
 /// Float rounding through two layers, and a tenth of what makes a candidate lossless.
 constexpr double kTolerance = 1e-5;
+
+const Target kSkipTarget = {"skip", {{"com.microsoft", "SkipLayerNormalization", {DType::kFloat32}, 2, 3}}};
 
 /// A small encoder, with no default among its settings.
 struct Encoder {
@@ -66,7 +69,7 @@ struct Encoder {
 class Lowering : public OnnxRuntimeTest {
  protected:
   // Returns the fused graph, having checked it and the plain one against the reference.
-  Graph check(const Encoder& encoder) {
+  Graph check(const Encoder& encoder, const Target& target = find_target("cpu")) {
     const std::vector<Tensor> masks = {
         Tensor::of<int64_t>({5, 4}, {1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 1, 1, 0, 1, 0, 1, 0, 0, 0, 0}),
         Tensor::of<int64_t>({1, 1}, {1}),
@@ -74,7 +77,7 @@ class Lowering : public OnnxRuntimeTest {
         Tensor::of<float>({1, 7}, {1, 0.5, 2, 1, 0, 1, 1}),
     };
     const Graph graph = encoder.build();
-    Graph fused = lower_for_target(graph, "cpu");
+    Graph fused = lower_to_plain_onnx(fuse_for_target(graph, target));
     for (const Graph& lowered : {lower_to_plain_onnx(graph), fused}) {
       const auto runner = open(lowered);
       for (const Tensor& mask : masks) {
@@ -92,10 +95,16 @@ class Lowering : public OnnxRuntimeTest {
 TEST_F(Lowering, FusesEveryLayerOfAnEncoder) {
   const Graph fused = check({});
   EXPECT_EQ(count_nodes(fused, "Attention"), kLayers);
-  EXPECT_EQ(count_nodes(fused, "SkipLayerNormalization"), 2 * kLayers);
+  EXPECT_EQ(count_nodes(fused, "LayerNormalization"), 2 * kLayers);
   EXPECT_EQ(count_nodes(fused, "BiasGelu"), kLayers);
   EXPECT_EQ(count_nodes(fused, "Expand"), 1);
-  EXPECT_EQ(count_nodes(fused, "Add") + count_nodes(fused, "Transpose"), 0);
+  EXPECT_EQ(count_nodes(fused, "Transpose"), 0);
+}
+
+TEST_F(Lowering, FusesAResidualUnlessItIsAnOutput) {
+  EXPECT_EQ(count_nodes(check({}, kSkipTarget), "SkipLayerNormalization"), 2 * kLayers);
+  EXPECT_EQ(count_nodes(check({.biases = false}, kSkipTarget), "SkipLayerNormalization"), 2 * kLayers);
+  EXPECT_EQ(count_nodes(check({.inner_outputs = true}, kSkipTarget), "SkipLayerNormalization"), 0);
 }
 
 TEST_F(Lowering, KeepsTheFillAndTheValuesOfTheMask) {
@@ -132,7 +141,7 @@ TEST_F(Lowering, DecomposesWhatTheTableDoesNotAllow) {
     Builder b;
     const ValueId parameter = b.cast(random_weight(b, {2}, 1), x.dtype);
     b.output("y", b.op("LayerNorm", {b.op("Add", {b.input("x", x), b.input("skip", skip)}), parameter, parameter}));
-    return count_nodes(lower_for_target(b.finish(), "cpu"), "SkipLayerNormalization") == 1;
+    return count_nodes(fuse_for_target(b.finish(), kSkipTarget), "SkipLayerNormalization") == 1;
   };
   const TensorType halves{DType::kFloat16, Shape{3, 2}};
   EXPECT_TRUE(fuses(floats({3, 2}), floats({3, 2})));
