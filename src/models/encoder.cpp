@@ -21,7 +21,7 @@ ValueId first_row(Builder& b, const Weight& table) {
 
 }  // namespace
 
-EncoderConfig read_encoder_config(const Config& config, EncoderConfig defaults) {
+EncoderConfig read_encoder_config(const Config& config, const EncoderConfig& defaults) {
   EncoderConfig result = defaults;
   result.vocab_size = config["vocab_size"].size(defaults.vocab_size);
   result.max_position_embeddings = config["max_position_embeddings"].size(defaults.max_position_embeddings);

@@ -31,7 +31,7 @@ struct EncoderConfig {
 };
 
 /// For a family that spells its settings as BERT does.
-EncoderConfig read_encoder_config(const Config& config, EncoderConfig defaults = {});
+EncoderConfig read_encoder_config(const Config& config, const EncoderConfig& defaults = {});
 
 struct EncoderInputs {
   ValueId ids;
