@@ -5,11 +5,12 @@ No size or setting is the library's default, and no parameter keeps its initial 
 
 import json
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.torch
 import torch
 import transformers
 from tokenizers import pre_tokenizers
@@ -152,3 +153,16 @@ def edit_json(path: Path, **changes: Any) -> None:
     settings = json.loads(path.read_text()) if path.exists() else {}
     settings.update(changes)
     path.write_text(json.dumps({key: value for key, value in settings.items() if changes.get(key, 0) is not None}))
+
+
+def edit_tensors(folder: Path, change: Callable[[dict[str, torch.Tensor]], dict[str, torch.Tensor | None]]) -> None:
+    """Saves what `change` makes of the checkpoint's tensors. None removes a tensor."""
+    path = folder / "model.safetensors"
+    tensors = change(safetensors.torch.load(path.read_bytes()))
+    kept = {name: tensor for name, tensor in tensors.items() if tensor is not None}
+    safetensors.torch.save_file(kept, path, metadata={"format": "pt"})
+
+
+def assert_close(actual: np.ndarray, expected: np.ndarray) -> None:
+    """To the bound for a lossless result: 1e-4 of the largest value."""
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-4 * np.abs(expected).max(), strict=True)
