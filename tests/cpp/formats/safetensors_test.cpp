@@ -5,15 +5,13 @@
 #include <fstream>
 #include <random>
 
-#include "base/error.h"
 #include "base/temporary_folder.h"
+#include "support/errors.h"
 
 namespace burnish {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 // Not write_file, which waits for the disk each time.
 void save(const std::filesystem::path& path, std::string_view contents) {
@@ -45,10 +43,6 @@ class Safetensors : public testing::Test {
   NamedConstants read(std::string_view contents) {
     save(folder.path() / "model.safetensors", contents);
     return read_safetensors(folder.path() / "model.safetensors");
-  }
-
-  void expect_refused(std::string_view contents, const std::string& cause) {
-    EXPECT_THAT([&] { read(contents); }, ThrowsMessage<Error>(HasSubstr(cause)));
   }
 
   NamedConstants read_shards(std::string_view weight_map) {
@@ -86,28 +80,28 @@ TEST_F(Safetensors, ReadsOffsetsPastFourGigabytes) {
 }
 
 TEST_F(Safetensors, NamesAFileCutAnywhereAsTruncated) {
-  for (size_t length = 0; length < kValid.size(); ++length) expect_refused(kValid.substr(0, length), "truncated");
+  for (size_t length = 0; length < kValid.size(); ++length) EXPECT_ERROR(read(kValid.substr(0, length)), "truncated");
 }
 
 TEST_F(Safetensors, NamesFilesOfOtherKinds) {
-  expect_refused("version https://git-lfs.github.com/spec/v1\noid sha256:53aa\nsize 90868376\n", "Git LFS pointer");
-  expect_refused("<!DOCTYPE html><html></html>", "not a safetensors file");
-  expect_refused(file_of("{\"a\"", ""), "its header: not valid JSON");
-  expect_refused(file_of("[]", ""), "not a JSON object");
+  EXPECT_ERROR(read("version https://git-lfs.github.com/spec/v1\noid sha256:53aa\nsize 90868376\n"), "Git LFS pointer");
+  EXPECT_ERROR(read("<!DOCTYPE html><html></html>"), "not a safetensors file");
+  EXPECT_ERROR(read(file_of("{\"a\"", "")), "its header: not valid JSON");
+  EXPECT_ERROR(read(file_of("[]", "")), "not a JSON object");
 }
 
 TEST_F(Safetensors, RefusesAHeaderThatDoesNotDescribeTheBytes) {
   const std::string first = entry("a", "F32", "2", "0, 8");
-  expect_refused(file_of_entries({first, entry("b", "F32", "2", "4, 12")}, 12), "'a' and 'b' overlap");
-  expect_refused(file_of_entries({first, entry("b", "F32", "1", "12, 16")}, 16), "4 bytes before the tensor 'b'");
-  expect_refused(file_of_entries({first}, 9), "last 1 bytes belong to no tensor");
-  expect_refused(file_of_entries({entry("a", "F32", "3", "0, 8")}, 8), "do not span the 12 bytes");
-  expect_refused(file_of_entries({entry("a", "F32", "2", "8, 0")}, 8), "do not span");
-  expect_refused(file_of_entries({entry("a", "F32", "2", "8")}, 8), "do not span");
-  expect_refused(file_of_entries({entry("a", "F32", "2", "-8, 0")}, 8), "'data_offsets' is not a list of sizes");
-  expect_refused(file_of_entries({entry("a", "F32", "-2", "0, 8")}, 8), "'shape' is not a list of sizes");
-  expect_refused(file_of_entries({entry("a", "F32", "4294967296, 4294967296", "0, 0")}, 0), "64 bits");
-  expect_refused(file_of(R"({"a": 1})", ""), "the tensor 'a': it has no 'dtype'");
+  EXPECT_ERROR(read(file_of_entries({first, entry("b", "F32", "2", "4, 12")}, 12)), "'a' and 'b' overlap");
+  EXPECT_ERROR(read(file_of_entries({first, entry("b", "F32", "1", "12, 16")}, 16)), "4 bytes before the tensor 'b'");
+  EXPECT_ERROR(read(file_of_entries({first}, 9)), "last 1 bytes belong to no tensor");
+  EXPECT_ERROR(read(file_of_entries({entry("a", "F32", "3", "0, 8")}, 8)), "do not span the 12 bytes");
+  EXPECT_ERROR(read(file_of_entries({entry("a", "F32", "2", "8, 0")}, 8)), "do not span");
+  EXPECT_ERROR(read(file_of_entries({entry("a", "F32", "2", "8")}, 8)), "do not span");
+  EXPECT_ERROR(read(file_of_entries({entry("a", "F32", "2", "-8, 0")}, 8)), "'data_offsets' is not a list of sizes");
+  EXPECT_ERROR(read(file_of_entries({entry("a", "F32", "-2", "0, 8")}, 8)), "'shape' is not a list of sizes");
+  EXPECT_ERROR(read(file_of_entries({entry("a", "F32", "4294967296, 4294967296", "0, 0")}, 0)), "64 bits");
+  EXPECT_ERROR(read(file_of(R"({"a": 1})", "")), "the tensor 'a': it has no 'dtype'");
 }
 
 TEST_F(Safetensors, ADamagedHeaderIsReadOrRefused) {
@@ -141,9 +135,7 @@ TEST_F(Safetensors, RefusesAnIndexThatDisagreesWithItsShards) {
       {R"({"a": 1})", "not a file name"},
       {"null", "no 'weight_map'"},
   };
-  for (const auto& test : cases) {
-    EXPECT_THAT([&] { read_shards(test.first); }, ThrowsMessage<Error>(HasSubstr(test.second)));
-  }
+  for (const auto& test : cases) EXPECT_ERROR(read_shards(test.first), test.second);
 }
 
 }  // namespace

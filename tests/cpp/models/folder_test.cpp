@@ -2,18 +2,16 @@
 #include <gmock/gmock.h>
 
 #include "base/atomic_file.h"
-#include "base/error.h"
 #include "base/temporary_folder.h"
 #include "models/checkpoint.h"
 #include "models/text_settings.h"
+#include "support/errors.h"
 
 namespace burnish {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::Pair;
-using testing::ThrowsMessage;
 using testing::UnorderedElementsAre;
 
 constexpr std::string_view kModules = R"([{"type": "sentence_transformers.models.Transformer", "path": ""},
@@ -127,7 +125,7 @@ TEST_F(Folder, ReadsThePipelinesSettings) {
   EXPECT_TRUE(settings.lower_case && !settings.include_prompt);
 
   write("sentence_bert_config.json", R"({"query_length": 32})");
-  EXPECT_THAT([&] { text_settings(path()); }, ThrowsMessage<Error>(HasSubstr("query_length = 32 is not supported")));
+  EXPECT_ERROR(text_settings(path()), "query_length = 32 is not supported");
 }
 
 TEST_F(Folder, ReadsAClassifiersSettings) {
