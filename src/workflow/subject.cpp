@@ -64,7 +64,9 @@ Subject prepare_subject(Host& host, const BuildOptions& options, Progress& progr
   check_apart(source.path, options.output);
   Subject subject{.model = load_model(source, options), .folder = source.folder};
   if (subject.model.parts.size() != 1) fail("a model of {} parts is not supported yet", subject.model.parts.size());
-  if (is_file(source.folder / "config.json")) subject.side_files = side_files(source.folder);
+  if (is_file(source.folder / "config.json") || is_file(source.folder / "modules.json")) {
+    subject.side_files = side_files(source.folder);
+  }
 
   // Before any size is fixed, since a number could pass for the sequence length by chance.
   Graph& graph = subject.model.parts.front().graph;
