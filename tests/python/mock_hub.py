@@ -11,7 +11,7 @@ TOKEN = "hf_made_up"
 
 
 class MockHub(ThreadingHTTPServer):
-    """Serves `files` as me/model, and to the holder of TOKEN as me/gated. me/stalled never finishes its weights."""
+    """Serves `files` as me/model, me/gated (to the holder of TOKEN), me/slow and me/stalled (no weights ever come)."""
 
     def __init__(self, files: dict[str, bytes]):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -51,6 +51,8 @@ class _Handler(BaseHTTPRequestHandler):
             hub.stalling.set()
             hub.closed.wait()
         else:
+            if (name, file) == ("slow", "model.safetensors"):
+                hub.closed.wait(0.4)
             self.answer(200, {"X-Repo-Commit": COMMIT, "ETag": _oid(hub.files[file])}, hub.files[file])
 
     do_HEAD = do_GET

@@ -1,9 +1,13 @@
 """Downloading, in a process of its own, since the hub's client reads its settings when it is imported."""
 
+import fcntl
 import os
+import pty
 import signal
+import struct
 import subprocess
 import sys
+import termios
 from pathlib import Path
 
 import burnish
@@ -37,7 +41,7 @@ def hub(files):
 
 @pytest.fixture
 def start(hub, tmp_path):
-    def start(*arguments, **settings):
+    def start(*arguments, stderr=subprocess.PIPE, **settings):
         environment = {
             "PYTHONPATH": str(Path(burnish.__file__).parents[1]),
             "HOME": str(tmp_path),
@@ -46,7 +50,7 @@ def start(hub, tmp_path):
             **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
             **settings,
         }
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        pipes = {"stdout": subprocess.PIPE, "stderr": stderr, "text": True}
         return subprocess.Popen([sys.executable, *arguments], env=environment, cwd=tmp_path, **pipes)
 
     return start
@@ -82,6 +86,17 @@ def test_cached_copy_may_lack_a_spare_vocabulary_but_no_setting(hub, outcome, tm
     assert outcome("me/model", HF_HUB_OFFLINE="1") == "(10,)"
     next(tmp_path.rglob("modules.json")).unlink()
     assert "no complete copy" in outcome("me/model", HF_HUB_OFFLINE="1")
+
+
+def test_progress_shows_on_a_terminal(start):
+    screen, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 100, 0, 0))
+    start("-c", OPEN, "me/slow", "", stderr=terminal).communicate()
+    os.set_blocking(screen, False)
+    shown = os.read(screen, 65536)
+    os.close(screen)
+    os.close(terminal)
+    assert b"%|" in shown
 
 
 def test_unknown_model(outcome):
