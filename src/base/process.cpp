@@ -235,9 +235,9 @@ void ParentProcess::send(const std::string& answer) const {
 }
 
 void wait_until_idle() {
-  constexpr std::chrono::milliseconds kStep{2};
-  constexpr int kMaxSteps = 100;
-  constexpr std::clock_t kIdleTicks = CLOCKS_PER_SEC / 5000;  // A tenth of a step.
+  constexpr std::chrono::milliseconds kStep{10};  // The kernel may count other threads' time no more often.
+  constexpr int kMaxSteps = 20;
+  constexpr std::clock_t kIdleTicks = CLOCKS_PER_SEC / 1000;  // A tenth of a step.
   for (int step = 0; step < kMaxSteps; ++step) {
     const std::clock_t before = std::clock();
     std::this_thread::sleep_for(kStep);

@@ -18,7 +18,7 @@ class Fusion {
       : rewriter_(rewriter), source_(rewriter.source()), node_(node), target_(target) {}
 
   bool apply() {
-    if (node_.is("Attention")) return attention_with_projections() || attention();
+    if (node_.is("Attention")) return attention();
     if (node_.is("LayerNorm")) return skip_layer_norm();
     if (node_.is("Gelu")) return gelu();
     return false;
@@ -30,6 +30,12 @@ class Fusion {
     ValueId value;
     ValueId bias = kNone;
   };
+
+  bool attention() {
+    // The fused operators keep or drop each key, so a mask that can hold fractions is not theirs.
+    return !is_floating(source_.type(node_.input(3)).dtype) &&
+           (attention_with_projections() || attention_of_projected());
+  }
 
   bool attention_with_projections() {
     ValueId x = kNone;
@@ -48,34 +54,27 @@ class Fusion {
     const std::string prefix = node_.scope.empty() ? "qkv" : node_.scope + ".qkv";
     const ValueId weight = rewriter_.constant(Constant::concatenated(weights, 1), prefix + ".weight");
     const ValueId bias = rewriter_.constant(Constant::concatenated(biases, 0), prefix + ".bias");
-    return emit("Attention", {rewriter_.mapped(x), weight, bias, kNone, kNone, score_bias()}, attention_attributes());
+    return emit("Attention", {rewriter_.mapped(x), weight, bias, key_mask(), kNone, distance_bias()},
+                attention_attributes());
   }
 
-  bool attention() {
-    return emit("MultiHeadAttention", {input(0), input(1), input(2), kNone, kNone, score_bias()},
+  bool attention_of_projected() {
+    return emit("MultiHeadAttention", {input(0), input(1), input(2), kNone, key_mask(), distance_bias()},
                 attention_attributes());
   }
 
   Attributes attention_attributes() const {
-    return {{"num_heads", node_.attributes.integer("heads")}, {"scale", node_.attributes.real("scale")}};
+    return {{"num_heads", node_.attributes.integer("heads")},
+            {"scale", node_.attributes.real("scale")},
+            {"mask_filter_value", node_.attributes.real("mask_fill")}};
   }
 
-  // All that is added to the scores, [B or 1, heads or 1, Q, K], made once for all layers. The operators' own mask
-  // input is no faster on the CPU, and it is the same function only for masks of zeros and ones.
-  ValueId score_bias() {
-    const ValueId mask = input(3);
-    if (mask == kNone && input(4) == kNone) return kNone;
-    const ValueId keys = mask != kNone ? mask : input(1);
-    const ValueId queries = rewriter_.type(input(0)).dim(1) == rewriter_.type(keys).dim(1) ? keys : input(0);
-    const ValueId by_distance =
-        input(4) == kNone ? kNone
-                          : rewriter_.unsqueeze(ops::expand_distance_bias(rewriter_, queries, keys, input(4)), {0});
-    if (mask == kNone) return by_distance;
-    const ValueId by_key =
-        ops::expand_key_mask(rewriter_, mask, node_.attributes.real("mask_fill"), rewriter_.type(input(0)).dtype);
-    if (by_distance != kNone) return rewriter_.op("Add", {by_distance, by_key});
-    const ValueId count = rewriter_.op("Gather", {rewriter_.op("Shape", {queries}), rewriter_.integers({1})});
-    return rewriter_.op("Expand", {by_key, rewriter_.op("Concat", {count, rewriter_.integers({1})})});
+  // Not as a bias of shape [B, 1, Q, K], for which ONNX Runtime 1.20 gives wrong answers.
+  ValueId key_mask() { return input(3) == kNone ? kNone : rewriter_.cast(input(3), DType::kInt32); }
+
+  ValueId distance_bias() {
+    if (input(4) == kNone) return kNone;
+    return rewriter_.unsqueeze(ops::expand_distance_bias(rewriter_, rewriter_.mapped(node_.inputs)), {0});
   }
 
   bool skip_layer_norm() {

@@ -46,14 +46,10 @@ Values decompose(Builder& b, const Attributes& attributes, const Values& inputs)
   };
   ValueId scores = b.op("MatMul", {split_heads(inputs[0], {0, 2, 1, 3}), split_heads(inputs[1], {0, 2, 3, 1})});
   scores = b.op("Mul", {scores, b.scalar(attributes.real("scale"), type.dtype)});
-  if (inputs[4] != ValueId::kNone) {
-    // Every layer's keys have the mask's length, so taking it from there lets the layers share one bias.
-    const ValueId keys = inputs[3] != ValueId::kNone ? inputs[3] : inputs[1];
-    const bool square = type.dim(1) == b.type(keys).dim(1);
-    scores = b.op("Add", {scores, expand_distance_bias(b, square ? keys : inputs[0], keys, inputs[4])});
-  }
+  if (inputs[4] != ValueId::kNone) scores = b.op("Add", {scores, expand_distance_bias(b, inputs)});
   if (inputs[3] != ValueId::kNone) {
-    scores = b.op("Add", {scores, expand_key_mask(b, inputs[3], attributes.real("mask_fill"), type.dtype)});
+    const ValueId bias = mask_to_bias(b, inputs[3], attributes.real("mask_fill"), type.dtype);
+    scores = b.op("Add", {scores, b.unsqueeze(bias, {1, 2})});
   }
   const ValueId mixed = b.op("MatMul", {b.op("Softmax", {scores}), split_heads(inputs[2], {0, 2, 1, 3})});
   return {b.op("Reshape", {b.op("Transpose", {mixed}, {{"perm", Integers{0, 2, 1, 3}}}), b.integers({0, 0, width})})};
@@ -65,17 +61,17 @@ ValueId mask_to_bias(Builder& b, ValueId key_mask, float mask_fill, DType dtype)
   return b.op("Mul", {b.op("Sub", {b.scalar(1, dtype), b.cast(key_mask, dtype)}), b.scalar(mask_fill, dtype)});
 }
 
-ValueId expand_distance_bias(Builder& b, ValueId query, ValueId key, ValueId distance_bias) {
+ValueId expand_distance_bias(Builder& b, const Values& inputs) {
+  // Every layer's keys have the mask's length, so taking it from there lets the layers share one bias.
+  const ValueId key = inputs[3] != ValueId::kNone ? inputs[3] : inputs[1];
+  const ValueId query = b.type(inputs[0]).dim(1) == b.type(key).dim(1) ? key : inputs[0];
+  const ValueId distance_bias = inputs[4];
   const int64_t reach = b.type(distance_bias).fixed(1) / 2;
   const auto number = [&](int64_t value) { return b.scalar(static_cast<double>(value), DType::kInt64); };
   const ValueId distance = b.op("Sub", {b.positions(key, 1), b.unsqueeze(b.positions(query, 1), {1})});
   const ValueId column =
       b.op("Min", {b.op("Max", {b.op("Add", {distance, number(reach)}), number(0)}), number(2 * reach)});
   return b.op("Gather", {distance_bias, column}, {{"axis", 1}});
-}
-
-ValueId expand_key_mask(Builder& b, ValueId key_mask, float mask_fill, DType dtype) {
-  return b.unsqueeze(mask_to_bias(b, key_mask, mask_fill, dtype), {1, 2});
 }
 
 std::vector<Operator> attention() {

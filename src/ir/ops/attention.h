@@ -14,10 +14,7 @@ constexpr float kHidingBias = -1e30F;
 /// What a key mask adds to the scores, in the mask's shape.
 ValueId mask_to_bias(Builder& b, ValueId key_mask, float mask_fill, DType dtype);
 
-/// The bias of every query and key, [heads, Q, K]. Q and K are the sizes of axis 1 of `query` and `key`.
-ValueId expand_distance_bias(Builder& b, ValueId query, ValueId key, ValueId distance_bias);
-
-/// What the mask adds to the scores, [B, 1, 1, K].
-ValueId expand_key_mask(Builder& b, ValueId key_mask, float mask_fill, DType dtype);
+/// The bias of every query and key, [heads, Q, K], from all five inputs of an Attention.
+ValueId expand_distance_bias(Builder& b, const Values& inputs);
 
 }  // namespace burnish::ops

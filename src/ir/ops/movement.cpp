@@ -57,34 +57,17 @@ Types infer_transpose(const TypeQuery& query) {
   return {{data.dtype, shape}};
 }
 
-// Fills the output from the first input, read under `strides`.
-void copy_strided(const Invocation& call, const Extents& strides) {
+void run_transpose(const Invocation& call) {
   const TensorView& data = call.inputs[0];
   const TensorView& output = call.outputs[0];
+  const Extents own = strides_of(data.shape);
+  Extents strides;
+  for (int axis = 0; axis < own.rank(); ++axis) strides.push_back(own[call.attributes.integers("perm")[axis]]);
   const int64_t size = byte_size(data.dtype, 1);
   const int64_t count = output.count();
   for (int64_t i = 0; i < count; ++i) {
-    const int64_t offset = offset_at(i, output.shape, strides.rank(), strides);
-    std::memcpy(output.bytes() + i * size, data.bytes() + offset * size, size);
+    std::memcpy(output.bytes() + i * size, data.bytes() + offset_at(i, output.shape, own.rank(), strides) * size, size);
   }
-}
-
-void run_transpose(const Invocation& call) {
-  const Extents own = strides_of(call.inputs[0].shape);
-  Extents strides;
-  for (int axis = 0; axis < own.rank(); ++axis) strides.push_back(own[call.attributes.integers("perm")[axis]]);
-  copy_strided(call, strides);
-}
-
-Types infer_expand(const TypeQuery& query) {
-  const TensorType& target = query.inputs[1];
-  expect_rank(target, 1);
-  const Shape sizes = target.contents.value_or(Shape(target.fixed(0), Dim::unknown()));
-  return {{query.inputs[0].dtype, broadcast(query.inputs[0].dims(), sizes)}};
-}
-
-void run_expand(const Invocation& call) {
-  copy_strided(call, broadcast_strides(call.inputs[0].shape, call.outputs[0].shape.rank()));
 }
 
 Types infer_concat(const TypeQuery& query) {
@@ -129,7 +112,6 @@ std::vector<Operator> movement() {
        .infer = infer_gather,
        .reference = run_gather},
       {.name = "Transpose", .attributes = {{"perm", Integers{}}}, .infer = infer_transpose, .reference = run_transpose},
-      {.name = "Expand", .min_inputs = 2, .max_inputs = 2, .infer = infer_expand, .reference = run_expand},
       {.name = "Concat",
        .max_inputs = Operator::kVariadic,
        .attributes = {{"axis", 0}},

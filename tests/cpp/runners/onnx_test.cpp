@@ -101,7 +101,7 @@ TEST_F(OnnxFile, HoldsEveryKindOfAttribute) {
   b.output("string", b.foreign("", "Einsum", {b.op("Div", square)}, {{"equation", "ij->i"}}, {floats({1})})[0]);
   const ValueId zero = b.constant(Constant::of(Tensor::of<float>({1, 1, 1}, {0})));
   b.output("strings", b.foreign("", "RNN", Values(3, zero), {{"activations", Names{"Sigmoid"}}, {"hidden_size", 1}},
-                                {TensorType(), floats({1, 1, 1})})[1]);
+                                {floats({1, 1, 1, 1})})[0]);
   b.output("domain", b.foreign("ai.onnx.ml", "Binarizer", {zero}, {{"threshold", -1.0F}}, {floats({1, 1, 1})})[0]);
   std::vector<double> values;
   const auto runner = open_onnxruntime(write(b.finish(), {.domain_versions = {{"ai.onnx.ml", 3}}}), options_);

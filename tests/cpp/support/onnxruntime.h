@@ -2,16 +2,19 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+
 #include "base/temporary_folder.h"
 #include "formats/onnx/writer.h"
 #include "runners/ort_runner.h"
 
 namespace burnish {
 
-/// Tests that run ONNX files on the ONNX Runtime of the Python environment that CMake was given.
+/// Tests that run ONNX files on BURNISH_ORT_LIBRARY, or else on the ONNX Runtime of CMake's Python environment.
 class OnnxRuntimeTest : public testing::Test {
  protected:
   void SetUp() override {
+    if (const char* chosen = std::getenv("BURNISH_ORT_LIBRARY")) options_.library = chosen;
     if (options_.library.empty()) GTEST_SKIP() << "the Python environment has no onnxruntime package";
   }
 

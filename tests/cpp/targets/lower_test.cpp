@@ -74,7 +74,7 @@ class Lowering : public OnnxRuntimeTest {
         Tensor::of<int64_t>({5, 4}, {1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 1, 1, 0, 1, 0, 1, 0, 0, 0, 0}),
         Tensor::of<int64_t>({1, 1}, {1}),
         Tensor::of<int64_t>({0, 3}, {}),
-        Tensor::of<float>({1, 7}, {1, 0.5, 2, 1, 0, 1, 1}),
+        Tensor::of<float>({1, 7}, {1, 0.5, 1, 1, 0, 1, 1}),
     };
     const Graph graph = encoder.build();
     Graph fused = lower_to_plain_onnx(fuse_for_target(graph, target));
@@ -97,7 +97,7 @@ TEST_F(Lowering, FusesEveryLayerOfAnEncoder) {
   EXPECT_EQ(count_nodes(fused, "Attention"), kLayers);
   EXPECT_EQ(count_nodes(fused, "LayerNormalization"), 2 * kLayers);
   EXPECT_EQ(count_nodes(fused, "BiasGelu"), kLayers);
-  EXPECT_EQ(count_nodes(fused, "Expand"), 1);
+  EXPECT_EQ(count_nodes(fused, "Cast"), 1);
   EXPECT_EQ(count_nodes(fused, "Transpose"), 0);
 }
 
@@ -108,14 +108,18 @@ TEST_F(Lowering, FusesAResidualUnlessItIsAnOutput) {
 }
 
 TEST_F(Lowering, KeepsTheFillAndTheValuesOfTheMask) {
-  for (const DType mask_type : {DType::kFloat32, DType::kInt32, DType::kBool}) {
+  for (const DType mask_type : {DType::kInt32, DType::kBool}) {
     EXPECT_EQ(count_nodes(check({.mask_fill = -2, .mask_type = mask_type}), "Attention"), kLayers);
   }
+  EXPECT_EQ(count_nodes(check({.mask_fill = 0}), "Attention"), kLayers);
+  EXPECT_EQ(count_nodes(check({.mask_fill = -2, .biases = false}), "MultiHeadAttention"), kLayers);
+  EXPECT_EQ(count_nodes(check({.mask_fill = -2, .mask_type = DType::kFloat32}), "Softmax"), kLayers);
 }
 
 TEST_F(Lowering, KeepsADistanceBiasWithOrWithoutAMask) {
   EXPECT_EQ(count_nodes(check({.distance_bias = true}), "Attention"), kLayers);
   EXPECT_EQ(count_nodes(check({.masked = false, .distance_bias = true}), "Attention"), kLayers);
+  EXPECT_EQ(count_nodes(check({.distance_bias = true, .biases = false}), "MultiHeadAttention"), kLayers);
   EXPECT_EQ(count_nodes(check({.masked = false}), "Attention"), kLayers);
 }
 

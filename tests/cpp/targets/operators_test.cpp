@@ -54,7 +54,6 @@ std::vector<Case> cases() {
       {"Gather", {x, wholes({2, 3})}, {{"axis", -2}}},
       {"Gather", {x, number(-1)}},
       {"Transpose", {x}, {{"perm", Integers{2, 0, 1}}}},
-      {"Expand", {reals({3, 1}), list({2, 1, 4})}},
       {"Concat", {x, reals({4, 0, 6}), reals({4, 2, 6}, 2)}, {{"axis", 1}}},
       {"CumSum", {x, number(1)}},
       {"CumSum", {wholes({3, 5}), number(-1)}, {{"reverse", 1}}},
