@@ -1,8 +1,6 @@
 // A rule builds the inputs of a fused operator first and asks the target last: what it built in vain is dead code.
 #include "targets/fusions.h"
 
-#include <algorithm>
-
 #include "ir/ops/attention.h"
 #include "ir/rewriter.h"
 
@@ -31,13 +29,10 @@ class Fusion {
     ValueId bias = kNone;
   };
 
+  // With the three projections that feed it.
   bool attention() {
-    // The fused operators keep or drop each key, so a mask that can hold fractions is not theirs.
-    return !is_floating(source_.type(node_.input(3)).dtype) &&
-           (attention_with_projections() || attention_of_projected());
-  }
-
-  bool attention_with_projections() {
+    // The fused operator keeps or drops each key, so it cannot take a mask that may hold fractions.
+    if (is_floating(source_.type(node_.input(3)).dtype)) return false;
     ValueId x = kNone;
     std::vector<ConstantPtr> weights;
     std::vector<ConstantPtr> biases;
@@ -55,18 +50,9 @@ class Fusion {
     const ValueId weight = rewriter_.constant(Constant::concatenated(weights, 1), prefix + ".weight");
     const ValueId bias = rewriter_.constant(Constant::concatenated(biases, 0), prefix + ".bias");
     return emit("Attention", {rewriter_.mapped(x), weight, bias, key_mask(), kNone, distance_bias()},
-                attention_attributes());
-  }
-
-  bool attention_of_projected() {
-    return emit("MultiHeadAttention", {input(0), input(1), input(2), kNone, key_mask(), distance_bias()},
-                attention_attributes());
-  }
-
-  Attributes attention_attributes() const {
-    return {{"num_heads", node_.attributes.integer("heads")},
-            {"scale", node_.attributes.real("scale")},
-            {"mask_filter_value", node_.attributes.real("mask_fill")}};
+                {{"num_heads", node_.attributes.integer("heads")},
+                 {"scale", node_.attributes.real("scale")},
+                 {"mask_filter_value", node_.attributes.real("mask_fill")}});
   }
 
   // Not as a bias of shape [B, 1, Q, K], for which ONNX Runtime 1.20 gives wrong answers.

@@ -18,10 +18,10 @@ const std::vector<Target>& targets() {
   constexpr Capability::Limit kPositiveScale{"scale", std::numeric_limits<float>::min(), kUnbounded};
   static const std::vector<Target> kTargets = {
       // Not SkipLayerNormalization: in 1.32 it takes three times as long as the Adds and the LayerNormalization.
+      // Nor MultiHeadAttention, which gains nothing here, and crashes 1.20 on an empty batch.
       {"cpu",
        {
            {kMicrosoft, "Attention", {kFloat32}, 3, 3, {kPositiveScale}},
-           {kMicrosoft, "MultiHeadAttention", {kFloat32}, 3, 3, {kPositiveScale}},
            {kMicrosoft, "BiasGelu", {kFloat32}},
            {kMicrosoft, "FastGelu", {kFloat32}},
            {kMicrosoft, "Gelu", {kFloat32}},

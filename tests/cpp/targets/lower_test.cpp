@@ -112,26 +112,24 @@ TEST_F(Lowering, KeepsTheFillAndTheValuesOfTheMask) {
     EXPECT_EQ(count_nodes(check({.mask_fill = -2, .mask_type = mask_type}), "Attention"), kLayers);
   }
   EXPECT_EQ(count_nodes(check({.mask_fill = 0}), "Attention"), kLayers);
-  EXPECT_EQ(count_nodes(check({.mask_fill = -2, .biases = false}), "MultiHeadAttention"), kLayers);
   EXPECT_EQ(count_nodes(check({.mask_fill = -2, .mask_type = DType::kFloat32}), "Softmax"), kLayers);
 }
 
 TEST_F(Lowering, KeepsADistanceBiasWithOrWithoutAMask) {
   EXPECT_EQ(count_nodes(check({.distance_bias = true}), "Attention"), kLayers);
   EXPECT_EQ(count_nodes(check({.masked = false, .distance_bias = true}), "Attention"), kLayers);
-  EXPECT_EQ(count_nodes(check({.distance_bias = true, .biases = false}), "MultiHeadAttention"), kLayers);
   EXPECT_EQ(count_nodes(check({.masked = false}), "Attention"), kLayers);
 }
 
 TEST_F(Lowering, TakesOtherOperatorsForOtherForms) {
   EXPECT_EQ(count_nodes(check({.gelu = "tanh"}), "FastGelu"), kLayers);
   const Graph unbiased = check({.biases = false});
-  EXPECT_EQ(count_nodes(unbiased, "MultiHeadAttention"), kLayers);
+  EXPECT_EQ(count_nodes(unbiased, "Softmax"), kLayers);
   EXPECT_EQ(count_nodes(unbiased, "Gelu"), kLayers);
 }
 
 TEST_F(Lowering, KeepsInnerValuesThatAreOutputs) {
-  EXPECT_EQ(count_nodes(check({.inner_outputs = true}), "MultiHeadAttention"), kLayers);
+  EXPECT_EQ(count_nodes(check({.inner_outputs = true}), "Softmax"), kLayers);
 }
 
 TEST_F(Lowering, StoresSharedWeightsOnce) {
