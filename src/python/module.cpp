@@ -38,6 +38,7 @@ void translate(const std::exception_ptr& thrown, void* error_type) {
 template <auto Command>
 auto without_gil(const std::vector<nb::bytes>& arguments) {
   std::vector<std::string> strings;
+  strings.reserve(arguments.size());
   for (const nb::bytes& argument : arguments) strings.push_back(string_of(argument));
   const nb::gil_scoped_release released;
   PythonHost host;

@@ -93,14 +93,18 @@ Batch padded_batch(const Signature& signature, std::span<const Tokens> rows, con
   return batch;
 }
 
+Extents extents_at(const Port& port, const DimSizes& sizes) {
+  Extents shape;
+  for (const Dim& dim : port.type.dims()) {
+    shape.push_back(dim.evaluate([&](const std::string& name) { return sizes.at(name); }));
+  }
+  return shape;
+}
+
 Batch random_batch(const Signature& signature, const DimSizes& sizes, uint64_t seed) {
   Batch batch;
   for (const Port& port : signature.inputs) {
-    Extents shape;
-    for (const Dim& dim : port.type.dims()) {
-      shape.push_back(dim.evaluate([&](const std::string& name) { return sizes.at(name); }));
-    }
-    batch.push_back({port.name, random_tensor(port, shape, hash_text(port.name, seed))});
+    batch.push_back({port.name, random_tensor(port, extents_at(port, sizes), hash_text(port.name, seed))});
   }
   return batch;
 }

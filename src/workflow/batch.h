@@ -32,7 +32,10 @@ TextSettings text_settings_for(const Signature& signature, const std::filesystem
 /// repeated to make that up.
 Batch padded_batch(const Signature& signature, std::span<const Tokens> rows, const TextSettings& settings);
 
-/// Seeded inputs within the signature's ranges, with a mask of ones. Every dimension must follow from `sizes`.
+/// Every dimension must follow from `sizes`.
+Extents extents_at(const Port& port, const DimSizes& sizes);
+
+/// Seeded inputs within the signature's ranges, with a mask of ones.
 Batch random_batch(const Signature& signature, const DimSizes& sizes, uint64_t seed);
 
 /// The sizes that `batch` gives to the signature's named dimensions.

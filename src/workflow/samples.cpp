@@ -7,8 +7,10 @@
 #include <ranges>
 #include <set>
 
+#include "base/arithmetic.h"
 #include "base/convert.h"
 #include "base/error.h"
+#include "base/machine.h"
 #include "workflow/built_in_text.h"
 
 namespace burnish {
@@ -70,6 +72,15 @@ void check_sizes(const Signature& signature, const DimSizes& sizes) {
       fail("{}={} is past {} (at most {})", name, size, limit->second.meaning, limit->second.max);
     }
   }
+}
+
+void check_memory(const Signature& signature, const DimSizes& sizes) {
+  constexpr int64_t kBytesPerElement = 32;  // Making a batch takes several copies of it.
+  int64_t bytes = 0;
+  for (const Port& port : signature.inputs) {
+    bytes = checked_add(bytes, checked_multiply(extents_at(port, sizes).count(), kBytesPerElement));
+  }
+  if (bytes > available_memory()) fail("the workload's inputs would not fit in memory");
 }
 
 bool fits_vocabulary(const Port& ids, const std::vector<Tokens>& rows) {
@@ -241,18 +252,16 @@ std::vector<int64_t> Samples::typical_rows(int64_t rows) const {
 
 Workload Samples::workload(const DimSizes& sizes) const {
   check_sizes(signature_, sizes);
-  DimSizes others = sizes;
   const Dim dim = row_dim(signature_);
-  int64_t rows = dim.value().value_or(token_input(signature_) != nullptr ? kTypicalTextRows : 1);
-  if (dim.name() != nullptr && others.erase(*dim.name()) > 0) rows = sizes.at(*dim.name());
+  const bool names_rows = dim.name() != nullptr && sizes.contains(*dim.name());
+  const int64_t usual_rows = dim.value().value_or(token_input(signature_) != nullptr ? kTypicalTextRows : 1);
+  const int64_t rows = names_rows ? sizes.at(*dim.name()) : std::max<int64_t>(usual_rows, 1);
+  DimSizes all = sizes;
+  all.merge(sizes_for(rows, kTypicalLength));
+  check_memory(signature_, all);
 
-  Batch batch;
-  if (others.empty()) {
-    batch = batch_of(typical_rows(std::max<int64_t>(rows, 1)));
-  } else {
-    others.merge(sizes_for(rows, kTypicalLength));
-    batch = full_batch(signature_, others, public_tokens_, 0);
-  }
+  const bool names_others = std::ssize(sizes) > (names_rows ? 1 : 0);
+  const Batch batch = names_others ? full_batch(signature_, all, public_tokens_, 0) : batch_of(typical_rows(rows));
   return {batch, sizes_of(signature_, batch)};
 }
 

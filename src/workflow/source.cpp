@@ -49,7 +49,7 @@ std::optional<Source> locate_best(const fs::path& folder) {
 }
 
 Source locate_folder(const fs::path& folder) {
-  const Source checkpoint{Source::Kind::kCheckpoint, folder, folder};
+  Source checkpoint{Source::Kind::kCheckpoint, folder, folder};
   if (is_file(folder / "model.safetensors") || is_file(folder / "model.safetensors.index.json")) return checkpoint;
   if (std::optional<Source> best = locate_best(folder)) return *best;
   if (is_file(folder / kArtifactName)) return {Source::Kind::kArtifact, folder / kArtifactName, folder};

@@ -97,6 +97,7 @@ TEST_F(SamplesTest, WorkloadHasTheSamplesOwnPaddingUnlessALengthIsGiven) {
   EXPECT_THAT(values(full.inputs[1]), testing::Each(1));
   EXPECT_THAT([&] { samples.workload({{"size", 1}}); }, ThrowsMessage<Error>(HasSubstr("are: batch, length")));
   EXPECT_THAT([&] { samples.workload({{"length", 41}}); }, ThrowsMessage<Error>(HasSubstr("past the table")));
+  EXPECT_THAT([&] { samples.workload({{"batch", 1LL << 40}}); }, ThrowsMessage<Error>(HasSubstr("not fit in memory")));
 }
 
 TEST_F(SamplesTest, FixedShapesAreFilled) {
