@@ -14,6 +14,7 @@ using Command = Request::Command;
 using Take = std::function<void(const std::string&)>;
 
 constexpr const char* kModelHelp = "A hub id, a checkpoint folder, a .burnish file or a folder that Burnish wrote";
+constexpr int64_t kLargestSize = 1 << 20;
 constexpr int64_t kMostThreads = 1024;
 constexpr double kLongestTimeout = 1e6;
 
@@ -28,7 +29,7 @@ Number parse_number(std::string_view digits, Number least, Number most, std::str
 }
 
 int64_t parse_size(std::string_view digits) {
-  return parse_number<int64_t>(digits, 1, INT32_MAX, "a positive whole number");
+  return parse_number<int64_t>(digits, 1, kLargestSize, text("a positive whole number of at most {}", kLargestSize));
 }
 
 std::pair<std::string, std::string> parse_setting(const std::string& setting) {
@@ -143,8 +144,8 @@ void add_export(CLI::App& root, Request& request) {
   app.callback([&request, &options, words] {
     request.command = Command::kExport;
     const size_t missing = (options.model.empty() ? 1 : 0) + (options.output.empty() ? 1 : 0);
-    // A folder may be called onnx too.
-    const size_t extra = words->size() > missing && words->front() == "onnx" ? 1 : 0;
+    // Optimum's spelling starts with the format.
+    const size_t extra = !words->empty() && words->front() == "onnx" ? 1 : 0;
     if (words->size() != missing + extra) fail("export takes a model and a folder: burnish export MODEL DIR");
     if (options.model.empty()) options.model = (*words)[extra];
     if (options.output.empty()) options.output = words->back();
@@ -189,7 +190,7 @@ void add_bench(CLI::App& root, Request& request) {
     }
   });
   add(app, "--data", "FILE", "Samples to time with: .txt, .csv, .tsv, .jsonl or .npz", assign(options.data));
-  app.add_flag_callback("--profile", [&] { options.profile = true; }, "Give the time by operator too");
+  app.add_flag_callback("--profile", [&] { options.session.profiling = true; }, "Give the time by operator too");
   add_session_flags(app, options.session);
 }
 

@@ -11,9 +11,7 @@ namespace {
 
 struct Entry {
   std::string model;
-  std::unique_ptr<Runner> runner;
-  /// A session of its own, since profiling slows every call.
-  std::unique_ptr<Runner> profiled;
+  Session session;
   Samples samples;
   std::vector<std::string> outputs;
   /// One for each point of the sweep.
@@ -33,19 +31,12 @@ std::vector<DimSizes> combinations(const std::map<std::string, std::vector<int64
 }
 
 Entry open_entry(Host& host, const std::string& model, const BenchOptions& options) {
-  auto [source, runner] = open_session(host, model, options.session);
-  const Signature signature = runner->signature();
-  Entry entry{.model = model,
-              .runner = std::move(runner),
-              .samples = Samples(host, signature, source.folder, options.data),
-              .outputs = counted_outputs(signature)};
+  Session session = open_session(host, model, options.session);
+  const Signature signature = session.runner->signature();
+  Samples samples(host, signature, session.source.folder, options.data);
+  Entry entry{model, std::move(session), std::move(samples), counted_outputs(signature)};
   for (const DimSizes& sizes : combinations(options.sweep)) {
     entry.workloads.push_back(with_context("--workload", [&] { return entry.samples.workload(sizes); }));
-  }
-  if (options.profile) {
-    SessionOptions profiling = options.session;
-    profiling.profiling = true;
-    entry.profiled = open_session(host, model, profiling).runner;
   }
   return entry;
 }
@@ -53,7 +44,7 @@ Entry open_entry(Host& host, const std::string& model, const BenchOptions& optio
 // Times compare best on the very same inputs, so a model keeps its own only where it cannot run the first model's.
 const Workload& choose_workload(const Entry& entry, const Workload& shared, const Workload& own) {
   try {
-    entry.runner->run(shared.inputs, entry.outputs);
+    entry.session.runner->run(shared.inputs, entry.outputs);
     return shared;
   } catch (const Error&) {
     return own;
@@ -61,16 +52,14 @@ const Workload& choose_workload(const Entry& entry, const Workload& shared, cons
 }
 
 Contender contender(const Entry& entry, const Workload& workload) {
-  return [&](int repeats) { return time_calls(*entry.runner, workload.inputs, entry.outputs, repeats); };
+  return [&](int repeats) { return time_calls(*entry.session.runner, workload.inputs, entry.outputs, repeats); };
 }
 
 std::vector<OperatorTime> profile(const Entry& entry, const Workload& workload) {
-  constexpr int kCalls = 5;
-  Profile warm_up;
+  constexpr int kCalls = 3;
   Profile totals;
-  for (int call = 0; call <= kCalls; ++call) {
-    entry.profiled->run(workload.inputs, entry.outputs, {.profile = call == 0 ? &warm_up : &totals});
-  }
+  for (int call = 0; call < kCalls; ++call)
+    entry.session.runner->run(workload.inputs, entry.outputs, {.profile = &totals});
   double seconds = 0;
   for (const auto& [name, total] : totals.operators) seconds += total.seconds;
   std::vector<OperatorTime> times;
@@ -81,7 +70,8 @@ std::vector<OperatorTime> profile(const Entry& entry, const Workload& workload) 
   return times;
 }
 
-void time_point(const std::vector<Entry>& entries, size_t point, Benchmark& benchmark, Progress& progress) {
+void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, Benchmark& benchmark,
+                Progress& progress) {
   std::vector<const Workload*> workloads;
   std::vector<Contender> contenders;
   for (const Entry& entry : entries) {
@@ -95,15 +85,15 @@ void time_point(const std::vector<Entry>& entries, size_t point, Benchmark& benc
     if (!timing.failure.empty()) fail("'{}': {}", entry.model, timing.failure);
     const Extents& shape = workloads[index]->inputs.front().tensor.shape;
     benchmark.results.push_back({.model = entry.model,
-                                 .runtime = entry.runner->runtime(),
-                                 .device = entry.runner->device(),
+                                 .runtime = entry.session.runner->runtime(),
+                                 .device = entry.session.runner->device(),
                                  .sizes = workloads[index]->sizes,
                                  .outputs = entry.outputs,
                                  .latency_ms = timing.seconds() * 1e3,
                                  .spread = timing.spread(),
                                  .samples_per_second = (shape.rank() > 0 ? shape[0] : 1) / timing.seconds(),
                                  .speedup = timings.front().seconds() / timing.seconds()});
-    if (entry.profiled) benchmark.results.back().profile = profile(entry, *workloads[index]);
+    if (profiled) benchmark.results.back().profile = profile(entry, *workloads[index]);
   }
 }
 
@@ -114,14 +104,14 @@ Benchmark bench(Host& host, const BenchOptions& options, Progress& progress) {
   std::vector<Entry> entries;
   for (const std::string& model : options.models) {
     entries.push_back(open_entry(host, model, options));
-    if (entries.back().runner->runtime() == "onnxruntime") {
+    if (entries.back().session.runner->runtime() == "onnxruntime") {
       benchmark.environment.onnxruntime_version = onnxruntime_version(host.onnxruntime_library());
     }
   }
   const std::vector<Workload>& points = entries.front().workloads;
   for (size_t point = 0; point < points.size(); ++point) {
     progress.step(text("timing {}", describe_sizes(points[point].sizes)));
-    time_point(entries, point, benchmark, progress);
+    time_point(entries, point, options.session.profiling, benchmark, progress);
   }
   return benchmark;
 }

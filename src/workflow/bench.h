@@ -17,7 +17,6 @@ struct BenchOptions {
   std::filesystem::path data;
   /// The sizes to try for each dimension. Every combination is timed.
   std::map<std::string, std::vector<int64_t>> sweep;
-  bool profile = false;
 };
 
 struct OperatorTime {

@@ -69,19 +69,21 @@ std::vector<std::string> likeliest_labels(const std::vector<NamedTensor>& output
 Inference infer(Host& host, const InferOptions& options) {
   check_options(options);
   Batch inputs = read_inputs(options);
-  const auto [source, runner] = open_session(host, options.model, options.session);
-  const Signature& signature = runner->signature();
-  if (!options.texts.empty()) inputs = batch_of_texts(host, signature, source.folder, text_samples(options));
+  const Session session = open_session(host, options.model, options.session);
+  const Runner& runner = *session.runner;
+  const fs::path& folder = session.source.folder;
+  const Signature& signature = runner.signature();
+  if (!options.texts.empty()) inputs = batch_of_texts(host, signature, folder, text_samples(options));
 
-  Inference inference{.runtime = runner->runtime(), .device = runner->device(), .output = options.output};
-  for (Tensor& result : runner->run(inputs)) {
+  Inference inference{.runtime = runner.runtime(), .device = runner.device(), .output = options.output};
+  for (Tensor& result : runner.run(inputs)) {
     const std::string& name = signature.outputs[inference.outputs.size()].name;
     if (const auto found = find_non_finite(result)) {
       fail("the output '{}' is not finite: it holds {}, so the weights or the inputs are broken", name, *found);
     }
     inference.outputs.push_back({name, std::move(result)});
   }
-  if (!options.texts.empty()) inference.labels = likeliest_labels(inference.outputs, source.folder);
+  if (!options.texts.empty()) inference.labels = likeliest_labels(inference.outputs, folder);
   if (!options.output.empty()) write_npz(inference.outputs, options.output);
   return inference;
 }

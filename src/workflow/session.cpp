@@ -1,7 +1,6 @@
 // Choosing the file and the runtime for a MODEL.
 #include "base/error.h"
 #include "base/folder.h"
-#include "base/temporary_folder.h"
 #include "formats/onnx/writer.h"
 #include "ir/builder.h"
 #include "models/checkpoint.h"
@@ -50,7 +49,7 @@ std::unique_ptr<Runner> open_on_engine(const Source& source, const SessionOption
   return open_engine(build_model(source.path, options.task), engine);
 }
 
-std::unique_ptr<Runner> open_on_onnxruntime(Host& host, const Source& source, const SessionOptions& options) {
+Session open_on_onnxruntime(Host& host, const Source& source, const SessionOptions& options) {
   if (source.kind == Source::Kind::kArtifact) fail("ONNX Runtime's providers cannot run '{}'", source.path);
   const OrtOptions ort{.library = host.onnxruntime_library(),
                        .providers = options.providers,
@@ -64,13 +63,13 @@ std::unique_ptr<Runner> open_on_onnxruntime(Host& host, const Source& source, co
   }
   if (source.kind == Source::Kind::kOnnx) {
     if (!options.part.empty() && options.part != Part().name) fail("'{}' has no part '{}'", source.path, options.part);
-    return open_onnxruntime(source.path, ort);
+    return {source, open_onnxruntime(source.path, ort)};
   }
   // ONNX Runtime has read or mapped the files by the time that they are removed.
-  const TemporaryFolder folder;
+  auto folder = std::make_unique<TemporaryFolder>();
   const Model model = build_model(source.path, options.task);
-  write_onnx(lower_to_plain_onnx(model.part(options.part).graph), folder.path() / kOnnxName);
-  return open_onnxruntime(folder.path() / kOnnxName, ort);
+  write_onnx(lower_to_plain_onnx(model.part(options.part).graph), folder->path() / kOnnxName);
+  return {source, open_onnxruntime(folder->path() / kOnnxName, ort), options.profiling ? std::move(folder) : nullptr};
 }
 
 }  // namespace
@@ -91,7 +90,7 @@ Session open_session(Host& host, const std::string& model, const SessionOptions&
   if (options.part == kPoolingPart) return {source, open_pooling(source, options)};
   if (source.path != model) choose_file(source, options);
   const bool on_engine = options.providers.empty() && (source.kind != Source::Kind::kOnnx || !options.device.empty());
-  return {source, on_engine ? open_on_engine(source, options) : open_on_onnxruntime(host, source, options)};
+  return on_engine ? Session{source, open_on_engine(source, options)} : open_on_onnxruntime(host, source, options);
 }
 
 }  // namespace burnish

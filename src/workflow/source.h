@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/temporary_folder.h"
 #include "runners/ort_runner.h"
 #include "workflow/host.h"
 
@@ -43,6 +44,8 @@ struct SessionOptions {
 struct Session {
   Source source;
   std::unique_ptr<Runner> runner;
+  /// Holds a checkpoint's ONNX form while it is profiled, for which ONNX Runtime loads it again.
+  std::unique_ptr<TemporaryFolder> scratch;
 };
 
 /// Any MODEL, ready to run in this process. A checkpoint is compiled as it loads.
