@@ -39,7 +39,7 @@ std::string candidate_table(const Report& report) {
   std::vector<Row> rows = {{"candidate", "runtime", "status", "loss", "latency", "speed-up", "size", ""}};
   for (const Candidate& each : report.candidates) {
     const char* mark = each.name == report.best ? "best" : each.name == report.baseline ? "baseline" : "";
-    rows.push_back({each.name, each.runtime, to_string(each.status), show("{:.1e}", each.loss),
+    rows.push_back({each.name, each.runtime, to_string(each.status), show("{:.2g}", each.loss),
                     show_latency(each.latency_ms), show("{:.2f}x", report.speedup(each)), show_size(each.size_bytes),
                     mark});
   }

@@ -27,7 +27,7 @@ void Judge::turn_to(std::span<const NamedTensor> inputs, std::vector<Tensor> out
 
 void Judge::change_baseline(Opener open_like_baseline) {
   open_ = std::move(open_like_baseline);
-  nudged_.reset();
+  nudged_ = {};
 }
 
 Judge::Verdict Judge::assess(size_t position, const TensorView& actual) {
@@ -47,15 +47,19 @@ bool Judge::tolerates(size_t position, double error) {
 
 void Judge::measure_noise_floors() {
   noise_floors_.assign(expected_.size(), 0);
-  std::vector<Tensor> moved;
+  std::array<std::vector<Tensor>, 2> moved;
   try {
-    if (!nudged_) nudged_ = open_(nudge_first_activations(graph_));
-    moved = nudged_->run(inputs_);
+    for (size_t way = 0; way < moved.size(); ++way) {
+      if (!nudged_[way]) nudged_[way] = open_(nudge_first_activations(graph_, way == 1));
+      moved[way] = nudged_[way]->run(inputs_);
+    }
   } catch (const Error&) {
     return;  // The stricter bound then holds.
   }
-  for (size_t position = 0; position < moved.size(); ++position) {
-    const double change = compare(expected_[position], moved[position]).error;
+  for (size_t position = 0; position < expected_.size(); ++position) {
+    // Where the two copies agree with each other and not with the baseline, that is a fault and no noise.
+    const double change = std::min(compare(expected_[position], moved[0][position]).error,
+                                   compare(moved[1][position], moved[0][position]).error);
     if (std::isfinite(change)) noise_floors_[position] = kNoiseMargin * change;
   }
   history_.noise_floor = std::max(history_.noise_floor, std::ranges::max(noise_floors_));

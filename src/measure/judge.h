@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <span>
@@ -58,7 +59,7 @@ class Judge {
 
   const Graph& graph_;
   Opener open_;
-  std::unique_ptr<Runner> nudged_;
+  std::array<std::unique_ptr<Runner>, 2> nudged_;
   History history_;
 
   std::span<const NamedTensor> inputs_;

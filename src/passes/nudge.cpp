@@ -9,7 +9,7 @@ namespace burnish {
 namespace {
 
 // Channels move up or down at random, since a normalization would undo a common factor.
-ValueId nudge(Builder& b, ValueId x) {
+ValueId nudge(Builder& b, ValueId x, bool mirrored) {
   const TensorType type = b.type(x);
   if (type.dtype != DType::kFloat32) return x;
   const auto width = type.shape && type.rank() > 0 ? type.dim(-1).value() : std::nullopt;
@@ -17,25 +17,26 @@ ValueId nudge(Builder& b, ValueId x) {
   std::vector<float> down(shape.count(), 1);
   std::vector<float> up = down;
   for (size_t channel = 0; channel < down.size(); ++channel) {
-    (hash_text("nudge", channel) % 2 == 0 ? down : up)[channel] = std::nextafter(1.0F, 0.0F);
+    ((hash_text("nudge", channel) % 2 == 0) == mirrored ? down : up)[channel] = std::nextafter(1.0F, 0.0F);
   }
   const ValueId lowered = b.op("Mul", {x, b.constant(Constant::of(Tensor::of(shape, down)))});
   return b.op("Div", {lowered, b.constant(Constant::of(Tensor::of(shape, up)))});
 }
 
-bool nudge_embedding(Rewriter& rewriter, const Node& node) {
+bool nudge_embedding(Rewriter& rewriter, const Node& node, bool mirrored) {
   if (!node.is("Gather") || !rewriter.source().constant(node.input(0))) return false;
   const ValueId rows = rewriter.op("Gather", rewriter.mapped(node.inputs), node.attributes);
-  rewriter.replace(node.output(), nudge(rewriter, rows));
+  rewriter.replace(node.output(), nudge(rewriter, rows, mirrored));
   return true;
 }
 
 }  // namespace
 
-Graph nudge_first_activations(const Graph& graph) {
+Graph nudge_first_activations(const Graph& graph, bool mirrored) {
   Rewriter rewriter(graph);
-  for (const ValueId input : graph.body.inputs) rewriter.replace(input, nudge(rewriter, rewriter.mapped(input)));
-  rewriter.apply(graph.body, [](Rewriter& self, const Node& node) { return nudge_embedding(self, node); });
+  for (const ValueId input : graph.body.inputs)
+    rewriter.replace(input, nudge(rewriter, rewriter.mapped(input), mirrored));
+  rewriter.apply(graph.body, [&](Rewriter& self, const Node& node) { return nudge_embedding(self, node, mirrored); });
   for (size_t position = 0; position < graph.output_names.size(); ++position) {
     rewriter.output(graph.output_names[position], rewriter.mapped(graph.body.outputs[position]));
   }

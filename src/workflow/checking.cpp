@@ -51,14 +51,12 @@ class Check {
   }
 
   void run(const Case& each, bool counts_loss) {
-    Entrant& baseline = entrants_.front();
     judge_.turn_to(each.inputs, right_values(each));
-    for (Entrant& entrant : entrants_.subspan(1)) {
-      const bool asked_twice = counted_ != all_;
-      examine(entrant, each, all_, counts_loss && !asked_twice);
-      if (asked_twice) examine(entrant, each, counted_, counts_loss);
-    }
+    examine_all(each, counts_loss);
     if (judge_.baseline_fault().empty()) return;
+    // One that passed before the baseline was overruled may share its mistake.
+    examine_all(each, false);
+    Entrant& baseline = entrants_.front();
     const std::string fault = text("on {}, {}", describe(each), judge_.baseline_fault());
     if (baseline.runner) baseline.drop(Status::kRejected, fault);
     if (!stand_in_overruled_) {
@@ -100,6 +98,14 @@ class Check {
       report_.check.values_from = "the unfused engine";
     }
     return stand_in_->run(each.inputs, all_);
+  }
+
+  void examine_all(const Case& each, bool counts_loss) {
+    const bool asked_twice = counted_ != all_;
+    for (Entrant& entrant : entrants_.subspan(1)) {
+      examine(entrant, each, all_, counts_loss && !asked_twice);
+      if (asked_twice) examine(entrant, each, counted_, counts_loss);
+    }
   }
 
   void examine(Entrant& entrant, const Case& each, const std::vector<std::string>& names, bool counts_loss) {

@@ -147,7 +147,8 @@ void OutputFolder::publish() {
 void check_apart(const fs::path& input, const fs::path& output) {
   // A link inside the output counts, though what it points to may be elsewhere.
   const fs::path as_named = fs::absolute(input).lexically_normal();
-  if (is_within(as_named, output) || is_within(fs::weakly_canonical(input), output)) {
+  const fs::path place = fs::weakly_canonical(fs::absolute(output));
+  if (is_within(as_named, place) || is_within(fs::weakly_canonical(fs::absolute(input)), place)) {
     fail("the output '{}' is or holds the input '{}'; choose another place", output, input);
   }
 }

@@ -52,7 +52,7 @@ dd { margin: 0; }
 {% for c in candidates %}
 <tr{% if c.name == best %} class="best"{% endif %}>
 <td>{{ c.name }}{% if c.name == baseline %} <span class="quiet">baseline</span>{% endif %}
-<td>{{ c.runtime }}, {{ c.precision }}<td>{{ c.status }}<td class="number">{{ show("{:.1e}", c.loss) }}
+<td>{{ c.runtime }}, {{ c.precision }}<td>{{ c.status }}<td class="number">{{ show("{:.2g}", c.loss) }}
 <td class="number">{{ show("{:.2f} ms", c.latency_ms) }}
 <td>{% if c.latency_ms %}<div class="bar" style="width: {{ show("{:.0f}", 100 * c.latency_ms / slowest) }}%"></div>{% endif %}
 <td class="number">{{ show("{:.2f}x", c.speedup) }}

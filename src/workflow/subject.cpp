@@ -43,7 +43,10 @@ Model load_model(const Source& source, const BuildOptions& options) {
     fail("'{}' is an ONNX file, which is not supported as an input yet; name the checkpoint that it came from",
          source.path);
   }
-  Model model = read_artifact(has_engine_file ? source.folder / kArtifactName : source.path).model;
+  const fs::path file = has_engine_file ? source.folder / kArtifactName : source.path;
+  // Damaged weights would pass every later check, as the baseline would have them too.
+  check_artifact_weights(file);
+  Model model = read_artifact(file).model;
   if (!options.task.empty() && options.task != "auto" && options.task != metadata_of(model, "task")) {
     fail("'{}' was compiled for {}, so --task cannot change it", options.model, metadata_of(model, "task"));
   }

@@ -51,7 +51,8 @@ Workshop::Workshop(Host& host, const BuildOptions& options, fs::path scratch)
   try {
     onnxruntime_library_ = host.onnxruntime_library();
     if (onnxruntime_library_.empty()) fail("ONNX Runtime is not installed; Burnish's extra `cpu` brings it");
-    onnxruntime_version_ = burnish::onnxruntime_version(onnxruntime_library_);
+    onnxruntime_version_ =
+        with_context("ONNX Runtime is not usable", [&] { return burnish::onnxruntime_version(onnxruntime_library_); });
   } catch (const Error& error) {
     onnxruntime_problem_ = error.what();
   }
