@@ -68,8 +68,13 @@ class Fusion {
     if (sum == nullptr || source_.type(sum->input(0)).shape != source_.type(sum->input(1)).shape) return false;
     const size_t biased = biased_linear(sum->input(0)) != nullptr ? 0 : 1;
     const auto [x, bias] = without_bias(sum->input(biased));
-    return emit("SkipLayerNormalization", {x, rewriter_.mapped(sum->input(1 - biased)), input(1), input(2), bias},
-                {{"epsilon", node_.attributes.real("epsilon")}});
+    const ValueId skip = rewriter_.mapped(sum->input(1 - biased));
+    if (emit("SkipLayerNormalization", {x, skip, input(1), input(2), bias}, node_.attributes)) return true;
+    if (bias == kNone) return false;
+    // ONNX Runtime would make that operator itself as it loads the file, unless the bias is added last.
+    const ValueId total = rewriter_.op("Add", {rewriter_.op("Add", {x, skip}), bias});
+    rewriter_.replace(node_, {rewriter_.op("LayerNorm", {total, input(1), input(2)}, node_.attributes)});
+    return true;
   }
 
   bool gelu() {

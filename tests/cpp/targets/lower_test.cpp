@@ -107,6 +107,15 @@ TEST_F(Lowering, FusesAResidualUnlessItIsAnOutput) {
   EXPECT_EQ(count_nodes(check({.inner_outputs = true}, kSkipTarget), "SkipLayerNormalization"), 0);
 }
 
+TEST_F(Lowering, LeavesOnnxRuntimeNoResidualToFuseOnTheCpu) {
+  options_.profiling = true;
+  Profile profile;
+  const std::vector<NamedTensor> inputs = {{"x", random_tensor({1, 1, kWidth}, 1)},
+                                           {"mask", Tensor::of<int64_t>({1, 1}, {1})}};
+  open(lower_for_target(Encoder().build(), "cpu"))->run(inputs, {}, {.profile = &profile});
+  EXPECT_EQ(profile.operators["LayerNormalization"].calls, 2 * kLayers);
+}
+
 TEST_F(Lowering, KeepsTheFillAndTheValuesOfTheMask) {
   for (const DType mask_type : {DType::kInt32, DType::kBool}) {
     EXPECT_EQ(count_nodes(check({.mask_fill = -2, .mask_type = mask_type}), "Attention"), kLayers);
