@@ -23,11 +23,7 @@ bool has_name(int descriptor, const std::filesystem::path& path) {
 
 std::unique_ptr<FileLock> FileLock::try_to_take(const std::filesystem::path& path) {
   const int descriptor = open(path.c_str(), O_CREAT | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0666);
-  if (descriptor < 0) {
-    const std::string cause = last_system_error();
-    if (errno == ENOENT && access(path.parent_path().c_str(), F_OK) != 0) return nullptr;
-    fail("cannot write in '{}': {}", path.parent_path(), cause);
-  }
+  if (descriptor < 0) fail("cannot write in '{}': {}", path.parent_path(), last_system_error());
   // Some network file systems have no locks at all, which should not stop a lone run.
   const bool busy = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   // The last holder may have removed the file after it was opened here.

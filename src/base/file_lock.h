@@ -9,7 +9,7 @@ namespace burnish {
 /// a killed process leaves behind holds nobody up.
 class FileLock {
  public:
-  /// Null while another holds it, and when its folder has just been removed.
+  /// Null while another holds it.
   static std::unique_ptr<FileLock> try_to_take(const std::filesystem::path& path);
 
   ~FileLock();

@@ -11,6 +11,13 @@ namespace burnish {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+// Another run that fails removes the folders that it made, perhaps just as this one enters them.
+constexpr int kAttempts = 3;
+
+}  // namespace
+
 Staging::Staging(const fs::path& folder, const std::string& name, Progress& progress)
     : path_(fs::absolute(folder / (name + "-staging"))) {
   try {
@@ -22,11 +29,15 @@ Staging::Staging(const fs::path& folder, const std::string& name, Progress& prog
 }
 
 void Staging::enter(const fs::path& lock, Progress& progress) {
-  for (int attempt = 0;; ++attempt) {
-    // Anew each time: a run that fails takes the folder with it.
+  int failures = 0;
+  for (bool waited = false;; waited = true) {
     make_folder(path_.parent_path());
-    if ((lock_ = FileLock::try_to_take(lock))) break;
-    if (attempt == 0) progress.step("waiting for another run that writes to the same place");
+    try {
+      if ((lock_ = FileLock::try_to_take(lock))) break;
+      if (!waited) progress.step("waiting for another run that writes to the same place");
+    } catch (const Error&) {
+      if (++failures == kAttempts) throw;
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
     check_interrupt();
   }
@@ -36,11 +47,15 @@ void Staging::enter(const fs::path& lock, Progress& progress) {
 
 void Staging::make_folder(const fs::path& folder) {
   std::error_code error;
-  if (fs::is_directory(folder, error)) return;
-  if (fs::exists(folder, error)) fail("cannot write in '{}': it is a file, not a folder", folder);
-  make_folder(folder.parent_path());
-  if (fs::create_directory(folder, error)) made_.push_back(folder);
-  if (error) fail("cannot create the folder '{}': {}", folder, error.message());
+  const fs::file_status status = fs::status(folder, error);
+  if (fs::is_directory(status)) return;
+  if (fs::exists(status)) fail("cannot write in '{}': it is a file, not a folder", folder);
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    make_folder(folder.parent_path());
+    if (fs::create_directory(folder, error)) made_.push_back(folder);
+    if (!error) return;
+  }
+  fail("cannot create the folder '{}': {}", folder, error.message());
 }
 
 void Staging::leave() {
