@@ -79,6 +79,10 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   return subcommand;
 }
 
+void add_model(CLI::App& app, const std::string& help, std::string& model) {
+  add(app, "MODEL", "", help, assign(model))->required()->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+}
+
 // BuildOptions and SessionOptions share these.
 template <class Options>
 void add_model_flags(CLI::App& app, Options& options) {
@@ -117,7 +121,7 @@ void add_optimize(CLI::App& root, Request& request) {
   BuildOptions& options = request.build;
   CLI::App& app = add_command(root, "optimize", "Write the fastest version of a model that gives the right answers",
                               Command::kOptimize, request);
-  add(app, "MODEL", "", kModelHelp, assign(options.model))->required()->multi_option_policy();
+  add_model(app, kModelHelp, options.model);
   add(app, "-o,--output", "DIR", "The folder to write", assign(options.output))->required();
   add(app, "--target", "TARGET", "Where the model will run: cpu", assign(options.target));
   add_engine_flags(app, options);
@@ -155,7 +159,7 @@ void add_export(CLI::App& root, Request& request) {
 void add_compile(CLI::App& root, Request& request) {
   BuildOptions& options = request.build;
   CLI::App& app = add_command(root, "compile", "Write a model's file for the engine", Command::kCompile, request);
-  add(app, "MODEL", "", kModelHelp, assign(options.model))->required()->multi_option_policy();
+  add_model(app, kModelHelp, options.model);
   add(app, "-o,--output", "PATH", "A .burnish file, or a folder that gets the tokenizer too", assign(options.output))
       ->required();
   add(app, "--device", "DEVICE", "Where the model will run: cpu", assign(options.target));
@@ -166,9 +170,7 @@ void add_compile(CLI::App& root, Request& request) {
 void add_infer(CLI::App& root, Request& request) {
   InferOptions& options = request.infer;
   CLI::App& app = add_command(root, "infer", "Run a model on text or tensors", Command::kInfer, request);
-  add(app, "MODEL", "", text("{}; or an .onnx file", kModelHelp), assign(options.model))
-      ->required()
-      ->multi_option_policy();
+  add_model(app, text("{}; or an .onnx file", kModelHelp), options.model);
   add(app, "--text", "TEXT", "A text to run; may repeat", append(options.texts));
   add(app, "--pair", "TEXT", "The second text of a pair, once for each --text", append(options.pairs));
   add(app, "--input", "[NAME=]FILE", "Tensors from an .npz or .npy file; may repeat", append(options.inputs));

@@ -41,13 +41,12 @@ Entry open_entry(Host& host, const std::string& model, const BenchOptions& optio
   return entry;
 }
 
-// Times compare best on the very same inputs, so a model keeps its own only where it cannot run the first model's.
-const Workload& choose_workload(const Entry& entry, const Workload& shared, const Workload& own) {
+bool can_run(const Entry& entry, const Workload& workload) {
   try {
-    entry.session.runner->run(shared.inputs, entry.outputs);
-    return shared;
+    entry.session.runner->run(workload.inputs, entry.outputs);
+    return true;
   } catch (const Error&) {
-    return own;
+    return false;
   }
 }
 
@@ -63,6 +62,7 @@ std::vector<OperatorTime> profile(const Entry& entry, const Workload& workload) 
   double seconds = 0;
   for (const auto& [name, total] : totals.operators) seconds += total.seconds;
   std::vector<OperatorTime> times;
+  times.reserve(totals.operators.size());
   for (const auto& [name, total] : totals.operators) {
     times.push_back({name, 1.0 * total.calls / kCalls, total.seconds * 1e3 / kCalls, total.seconds / seconds});
   }
@@ -72,10 +72,12 @@ std::vector<OperatorTime> profile(const Entry& entry, const Workload& workload) 
 
 void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, Benchmark& benchmark,
                 Progress& progress) {
+  // Times compare best on the very same inputs, so a model keeps its own only where it cannot run the first model's.
+  const Workload& shared = entries.front().workloads[point];
   std::vector<const Workload*> workloads;
   std::vector<Contender> contenders;
   for (const Entry& entry : entries) {
-    workloads.push_back(&choose_workload(entry, entries.front().workloads[point], entry.workloads[point]));
+    workloads.push_back(can_run(entry, shared) ? &shared : &entry.workloads[point]);
     contenders.push_back(contender(entry, *workloads.back()));
   }
   const std::vector<Timing> timings = time_in_turns(contenders, [&](double done) { progress.advance(done); });

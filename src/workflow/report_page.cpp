@@ -54,7 +54,8 @@ dd { margin: 0; }
 <td>{{ c.name }}{% if c.name == baseline %} <span class="quiet">baseline</span>{% endif %}
 <td>{{ c.runtime }}, {{ c.precision }}<td>{{ c.status }}<td class="number">{{ show("{:.2g}", c.loss) }}
 <td class="number">{{ show("{:.2f} ms", c.latency_ms) }}
-<td>{% if c.latency_ms %}<div class="bar" style="width: {{ show("{:.0f}", 100 * c.latency_ms / slowest) }}%"></div>{% endif %}
+<td>{% if c.latency_ms %}
+<div class="bar" style="width: {{ show("{:.0f}", 100 * c.latency_ms / slowest) }}%"></div>{% endif %}
 <td class="number">{{ show("{:.2f}x", c.speedup) }}
 <td class="number">{% if c.size_bytes %}{{ show("{:.1f} MB", c.size_bytes / 1000000) }}{% endif %}
 <td>{{ join(c.files, ", ") }}</tr>
@@ -83,7 +84,8 @@ dd { margin: 0; }
 {% endif %}
 <dt>Machine<dd>{{ machine.cpu }} ({{ machine.isa }}), {{ machine.platform }}
 <dt>Threads<dd>{{ threads }}, on {{ machine.cores }} cores
-<dt>Versions<dd>Burnish {{ versions.burnish }}{% if versions.onnxruntime %}, ONNX Runtime {{ versions.onnxruntime }}{% endif %}
+<dt>Versions<dd>Burnish {{ versions.burnish }}{% if versions.onnxruntime %},
+ONNX Runtime {{ versions.onnxruntime }}{% endif %}
 </dl>
 </body>
 </html>
