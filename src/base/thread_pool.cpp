@@ -57,13 +57,11 @@ class ThreadPool::Team {
 
   bool inherited_by_fork() const { return getpid() != process_; }
 
-  bool try_run(int64_t count, const Task& task) {
+  bool try_run(const ThreadPool& pool, int64_t count, const Task& task) {
     if (taken_.exchange(true, std::memory_order_acquire)) return false;
-    const int64_t size = std::ssize(shares_);
-    for (int64_t thread = 0; thread < size; ++thread) {
-      // Rounding up gives the caller, who is sure to be awake, the first task.
-      shares_[thread].next.store((count * thread + size - 1) / size, std::memory_order_relaxed);
-      shares_[thread].end = (count * (thread + 1) + size - 1) / size;
+    for (int thread = 0; thread < pool.size(); ++thread) {
+      shares_[thread].next.store(pool.share_start(count, thread), std::memory_order_relaxed);
+      shares_[thread].end = pool.share_start(count, thread + 1);
     }
     task_ = &task;
     inside_.store(0, std::memory_order_release);
@@ -156,7 +154,7 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::parallel_for(int64_t count, Task task) {
-  if (count > 1 && team_ && team_->try_run(count, task)) return;
+  if (count > 1 && team_ && team_->try_run(*this, count, task)) return;
   for (int64_t index = 0; index < count; ++index) task(index, 0);
 }
 

@@ -21,6 +21,9 @@ class ThreadPool {
 
   int size() const { return size_; }
 
+  /// The first of `count` tasks in a thread's share. Rounding up gives the caller, who is sure to be awake, task 0.
+  int64_t share_start(int64_t count, int thread) const { return (count * thread + size_ - 1) / size_; }
+
   /// Runs every task and returns when all are done, without allocating. Each thread starts on its own contiguous
   /// share, in order, and then helps the others. The caller never waits for a worker that has not begun, so a busy
   /// machine or a forked child only loses speed. While another caller has the workers, this one works alone.

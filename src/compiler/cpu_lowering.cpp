@@ -142,6 +142,23 @@ bool merge_gemms(Rewriter& b, const Node& node) {
   return true;
 }
 
+std::vector<Tensor> weights_of(const Graph& graph, const Node& gemm) {
+  std::vector<Tensor> weights;
+  for (size_t input = 3; input < gemm.inputs.size(); input += 2) {
+    weights.push_back(graph.constant(gemm.inputs[input])->materialize());
+  }
+  return weights;
+}
+
+// After the last comes the first, of the next call.
+const Node& next_gemm(const Graph& graph, const Node& gemm) {
+  const std::vector<Node>& nodes = graph.body.nodes;
+  size_t place = &gemm - nodes.data();
+  do place = (place + 1) % nodes.size();
+  while (!nodes[place].is("Gemm"));
+  return nodes[place];
+}
+
 // Kernels index by these sizes without looking, so that they agree must be proved, not just possible.
 bool same_sizes(const TensorType& a, const TensorType& b, int64_t axes) {
   return std::equal(a.dims().begin(), a.dims().begin() + axes, b.dims().begin());
@@ -175,7 +192,10 @@ Graph lower_for_cpu(const Graph& graph, const cpu::Routines& routines, bool fuse
 
 std::unique_ptr<Kernel> make_cpu_kernel(const Graph& graph, const Node& node, const cpu::Routines& routines) {
   const Attributes& attributes = node.attributes;
-  if (node.is("Gemm")) return cpu::make_gemm(routines, static_cast<Activation>(attributes.integer("activation")));
+  if (node.is("Gemm")) {
+    return cpu::make_gemm(routines, static_cast<Activation>(attributes.integer("activation")), weights_of(graph, node),
+                          weights_of(graph, next_gemm(graph, node)));
+  }
   if (node.is("SumNorm")) return cpu::make_sum_norm(routines, attributes.real("epsilon"));
   if (node.is("SequencePool")) return cpu::make_pool(routines, ops::pool_mode(attributes));
   if (node.is("SequenceAttention")) {

@@ -96,6 +96,7 @@ class Attention : public Kernel {
                       .query_positions = query_positions,
                       .key_positions = advanced(integers(call.inputs[8]), key_row),
                       .first_key_position = visible.first,
+                      .keys_in_cache = first_query > 0,
                       .scratch = reinterpret_cast<float*>(scratch + positions_bytes())});
   }
 

@@ -1,119 +1,132 @@
-#include <cstdlib>
-
 #include "runtime/cpu/kernels.h"
 #include "runtime/cpu/operands.h"
 
 namespace burnish::cpu {
 namespace {
 
-int64_t knob(const char* name, int64_t fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atoll(v) : fallback;
-}
-const int64_t kBlockRows = knob("MC", 192);
-const int64_t kChunkDepth = knob("KC", 384);
-const int64_t kGroupPanels = knob("NG", 4);
+// A block of the input, a chunk of one panel and the next chunk take under 512 KB, so they stay in the second cache.
+// At 96 rows a core at full speed asks memory for only 4 GB/s of weights.
+constexpr int64_t kBlockRows = 96;
+constexpr int64_t kChunkDepth = 512;
+// An input deeper than one chunk is read again for each group of panels.
+constexpr int64_t kGroupPanels = 4;
+constexpr int64_t kLeastTasksPerThread = 8;
 
-/// One call of a Gemm, cut into tasks of a block of rows and a group of panels. The panels of all of its matrices
-/// are numbered in one run.
-class Product {
+/// The panels of all of a GEMM's matrices, in one list.
+class Panels {
  public:
-  Product(const KernelCall& call, const Routines& routines, Activation activation)
-      : call_(call),
-        routines_(routines),
-        activation_(activation),
-        rows_(row_count(call.inputs[0])),
-        depth_(call.inputs[0].shape.back()) {
-    for (size_t matrix = 0; matrix < call.outputs.size(); ++matrix) panels_ += weights_of(matrix).shape[0];
-    const int64_t threads = call.pool.size();
-    int64_t blocks = ceil_div(rows_, kBlockRows);
-    if (blocks > 1) blocks = round_up(blocks, threads);
-    block_rows_ = round_up(ceil_div(rows_, blocks), kTileRows);
-    chunk_depth_ = ceil_div(depth_, ceil_div(depth_, kChunkDepth));
-    group_panels_ = blocks > 1 && chunk_depth_ < depth_ ? kGroupPanels : 1;
-    groups_ = ceil_div(panels_, group_panels_);
-  }
-
-  int64_t task_count() const { return ceil_div(rows_, block_rows_) * groups_; }
-
-  void run(int64_t task) const {
-    const int64_t row = task / groups_ * block_rows_;
-    const int64_t first = task % groups_ * group_panels_;
-    const int64_t end = std::min(panels_, first + group_panels_);
-    for (int64_t k = 0; k < depth_; k += chunk_depth_) {
-      const bool finishing = k + chunk_depth_ >= depth_;
-      for (int64_t index = first; index < end; ++index) {
-        const Panel panel = panel_at(index);
-        const float* upcoming = index + 1 < end ? panel_at(index + 1).weights + k * routines_.panel_width
-                                : finishing     ? panel_at(end % panels_).weights
-                                                : panel_at(first).weights + (k + chunk_depth_) * routines_.panel_width;
-        const TensorView& output = call_.outputs[panel.matrix];
-        const int64_t width = output.shape.back();
-        const int64_t corner = row * width + panel.column;
-        routines_.multiply_panel({.input = floats(call_.inputs[0]) + row * depth_ + k,
-                                  .input_stride = depth_,
-                                  .rows = std::min(block_rows_, rows_ - row),
-                                  .panel = panel.weights + k * routines_.panel_width,
-                                  .depth = std::min(chunk_depth_, depth_ - k),
-                                  .output = floats(output) + corner,
-                                  .output_stride = width,
-                                  .columns = std::min(routines_.panel_width, width - panel.column),
-                                  .resume = k > 0,
-                                  .bias = advanced(floats(bias_of(panel.matrix)), panel.column),
-                                  .activation = finishing ? activation_ : Activation::kNone,
-                                  .residual = finishing ? advanced(floats(call_.inputs[1]), corner) : nullptr,
-                                  .upcoming = upcoming});
-      }
-    }
-  }
-
- private:
   struct Panel {
     size_t matrix;
     int64_t column;
     const float* weights;
   };
 
-  const TensorView& bias_of(size_t matrix) const { return call_.inputs[2 + 2 * matrix]; }
-  const TensorView& weights_of(size_t matrix) const { return call_.inputs[3 + 2 * matrix]; }
-
-  Panel panel_at(int64_t index) const {
-    size_t matrix = 0;
-    while (index >= weights_of(matrix).shape[0]) index -= weights_of(matrix++).shape[0];
-    const int64_t column = index * routines_.panel_width;
-    return {matrix, column, floats(weights_of(matrix)) + column * depth_};
+  explicit Panels(std::vector<Tensor> matrices) : matrices_(std::move(matrices)) {
+    for (size_t matrix = 0; matrix < matrices_.size(); ++matrix) {
+      const Extents& shape = matrices_[matrix].shape;
+      for (int64_t column = 0; column < shape[0] * shape[2]; column += shape[2]) {
+        panels_.push_back({matrix, column, floats(matrices_[matrix]) + column * shape[1]});
+      }
+    }
   }
 
-  const KernelCall& call_;
-  const Routines& routines_;
-  Activation activation_;
-  int64_t rows_;
-  int64_t depth_;
-  int64_t panels_ = 0;
-  int64_t block_rows_;
-  int64_t chunk_depth_;
-  int64_t group_panels_;
-  int64_t groups_;
+  int64_t count() const { return std::ssize(panels_); }
+  int64_t depth() const { return matrices_.front().shape[1]; }
+  const Panel& operator[](int64_t index) const { return panels_[index]; }
+
+ private:
+  std::vector<Tensor> matrices_;
+  std::vector<Panel> panels_;
+};
+
+/// A product cut into tasks, each a block of rows times a group of panels, a chunk of the depth at a time.
+struct Tiling {
+  Tiling(const Panels& panels, int64_t rows, int threads) {
+    const int64_t blocks = ceil_div(rows, kBlockRows);
+    block_rows = round_up(ceil_div(rows, blocks), kTileRows);
+    chunk_depth = ceil_div(panels.depth(), ceil_div(panels.depth(), kChunkDepth));
+    const int64_t most = blocks > 1 && chunk_depth < panels.depth() ? kGroupPanels : 1;
+    group_panels = std::clamp<int64_t>(blocks * panels.count() / (kLeastTasksPerThread * threads), 1, most);
+    groups = ceil_div(panels.count(), group_panels);
+    tasks = ceil_div(rows, block_rows) * groups;
+  }
+
+  int64_t first_row(int64_t task) const { return task / groups * block_rows; }
+  int64_t first_panel(int64_t task) const { return task % groups * group_panels; }
+
+  int64_t block_rows;
+  int64_t chunk_depth;
+  int64_t group_panels;
+  int64_t groups;
+  int64_t tasks;
 };
 
 class Gemm : public Kernel {
  public:
-  Gemm(const Routines& routines, Activation activation) : routines_(routines), activation_(activation) {}
+  Gemm(const Routines& routines, Activation activation, std::vector<Tensor> weights, std::vector<Tensor> following)
+      : routines_(routines), activation_(activation), panels_(std::move(weights)), following_(std::move(following)) {}
 
   void run(const KernelCall& call) const override {
-    const Product product(call, routines_, activation_);
-    call.pool.parallel_for(product.task_count(), [&](int64_t task, int) { product.run(task); });
+    ThreadPool& pool = call.pool;
+    const int64_t rows = row_count(call.inputs[0]);
+    const Tiling tiling(panels_, rows, pool.size());
+    const Tiling next(following_, rows, pool.size());
+    pool.parallel_for(tiling.tasks, [&](int64_t task, int thread) {
+      const bool has_more =
+          task >= pool.share_start(tiling.tasks, thread) && task + 1 < pool.share_start(tiling.tasks, thread + 1);
+      const float* afterwards = has_more ? panels_[tiling.first_panel(task + 1)].weights
+                                         : following_[next.first_panel(pool.share_start(next.tasks, thread))].weights;
+      run_task(call, tiling, task, afterwards);
+    });
   }
 
  private:
+  // `afterwards` is the first chunk of weights that this thread is likely to need after this task.
+  void run_task(const KernelCall& call, const Tiling& tiling, int64_t task, const float* afterwards) const {
+    const int64_t depth = panels_.depth();
+    const int64_t panel_width = routines_.panel_width;
+    const int64_t row = tiling.first_row(task);
+    const int64_t rows = std::min(tiling.block_rows, row_count(call.inputs[0]) - row);
+    const int64_t first = tiling.first_panel(task);
+    const int64_t end = std::min(panels_.count(), first + tiling.group_panels);
+    for (int64_t k = 0; k < depth; k += tiling.chunk_depth) {
+      const bool finishing = k + tiling.chunk_depth >= depth;
+      const float* next_chunk =
+          finishing ? afterwards : panels_[first].weights + (k + tiling.chunk_depth) * panel_width;
+      for (int64_t index = first; index < end; ++index) {
+        const Panels::Panel& panel = panels_[index];
+        const TensorView& output = call.outputs[panel.matrix];
+        const int64_t width = output.shape.back();
+        const int64_t corner = row * width + panel.column;
+        routines_.multiply_panel(
+            {.input = floats(call.inputs[0]) + row * depth + k,
+             .input_stride = depth,
+             .rows = rows,
+             .panel = panel.weights + k * panel_width,
+             .depth = std::min(tiling.chunk_depth, depth - k),
+             .output = floats(output) + corner,
+             .output_stride = width,
+             .columns = std::min(panel_width, width - panel.column),
+             .resume = k > 0,
+             .bias = advanced(floats(call.inputs[2 + 2 * panel.matrix]), panel.column),
+             .activation = finishing ? activation_ : Activation::kNone,
+             .residual = finishing ? advanced(floats(call.inputs[1]), corner) : nullptr,
+             .upcoming = index + 1 < end ? panels_[index + 1].weights + k * panel_width : next_chunk});
+      }
+    }
+  }
+
   const Routines& routines_;
   Activation activation_;
+  Panels panels_;
+  Panels following_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_gemm(const Routines& routines, Activation activation) {
-  return std::make_unique<Gemm>(routines, activation);
+std::unique_ptr<Kernel> make_gemm(const Routines& routines, Activation activation, std::vector<Tensor> weights,
+                                  std::vector<Tensor> following) {
+  return std::make_unique<Gemm>(routines, activation, std::move(weights), std::move(following));
 }
 
 }  // namespace burnish::cpu

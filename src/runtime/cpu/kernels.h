@@ -2,6 +2,7 @@
 
 // The CPU's fp32 kernels. compiler/engine_ops.h gives the operands of each.
 #include <memory>
+#include <vector>
 
 #include "ir/operator.h"
 #include "ir/ops/sequence.h"
@@ -12,7 +13,9 @@ namespace burnish::cpu {
 
 constexpr size_t kMaxNormTerms = 8;
 
-std::unique_ptr<Kernel> make_gemm(const Routines& routines, Activation activation);
+/// `following` are the packed weights of the GEMM that runs next, which this one starts to fetch as it ends.
+std::unique_ptr<Kernel> make_gemm(const Routines& routines, Activation activation, std::vector<Tensor> weights,
+                                  std::vector<Tensor> following);
 
 struct AttentionSettings {
   int64_t heads;

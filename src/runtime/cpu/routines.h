@@ -54,6 +54,8 @@ struct HeadAttention {
   const int64_t* query_positions;  // With distance_bias.
   const int64_t* key_positions;    // When null, the keys count up from first_key_position.
   int64_t first_key_position;
+  /// Whether another block of queries has just read these keys and values.
+  bool keys_in_cache;
   float* scratch;  // attention_scratch_floats
 };
 

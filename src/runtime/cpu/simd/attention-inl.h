@@ -101,6 +101,8 @@ class QueryBlock {
   }
 
   void attend() {
+    fetch(head_.query, 0, head_.queries);
+    if (!head_.keys_in_cache) fetch(head_.key, 0, std::min(kKeyBlock, head_.keys));
     transpose_scaled(head_.query, head_.stride, head_.queries, head_.head_size, head_.scale, queries_, kWidth);
     for (int64_t first = 0; first < head_.keys; first += kKeyBlock) {
       const int64_t keys = std::min(kKeyBlock, head_.keys - first);
@@ -108,7 +110,11 @@ class QueryBlock {
                                 keys, head_.head_size, false});
       if (head_.distance_bias != nullptr) add_distance_bias(first, keys);
       if (head_.key_bias != nullptr) add_key_bias(first, keys);
+      const int64_t next = first + keys;
+      if (!head_.keys_in_cache) fetch(head_.value, first, keys);
       exponentiate(keys);
+      if (!head_.keys_in_cache) fetch(head_.key, next, std::min(kKeyBlock, head_.keys - next));
+      if (next == head_.keys) fetch(head_.output, 0, head_.queries);
       if (first > 0) scale_rows(shrink_, mixed_, padded_size_);
       mix_values(first, keys);
     }
@@ -118,6 +124,11 @@ class QueryBlock {
 
  private:
   static constexpr int64_t kWidth = kVectors * kLanes;
+
+  // A head's rows are too far apart for the hardware to prefetch, so each is asked for a stage before its use.
+  void fetch(const float* matrix, int64_t first, int64_t rows) const {
+    fetch_rows(matrix + first * head_.stride, head_.stride, rows, head_.head_size);
+  }
 
   void add_distance_bias(int64_t first, int64_t keys) {
     const int64_t* const positions = head_.query_positions;

@@ -13,7 +13,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace burnish::cpu::HWY_NAMESPACE {
 
-constexpr int64_t kLineBytes = 64;
 constexpr int64_t kPanelRowBytes = kPanelWidth * sizeof(float);
 constexpr int kLinesPerPanelRow = (kPanelRowBytes + kLineBytes - 1) / kLineBytes;
 
@@ -32,8 +31,6 @@ struct TileProduct {
   int64_t upcoming_step;  // The bytes to fetch for each step of the depth.
 };
 
-HWY_INLINE void fetch_to_second_cache(const void* address) { __builtin_prefetch(address, 0, 2); }
-
 template <int kRows, int kFetches>
 HWY_NOINLINE void multiply_tile(const TileProduct& product) {
   Tile<kRows, kTileVectors> tile;
@@ -44,7 +41,8 @@ HWY_NOINLINE void multiply_tile(const TileProduct& product) {
   const int64_t upcoming_step = product.upcoming_step;
   const float* const end = product.panel + product.depth * kPanelWidth;
   for (const float* weights = product.panel; weights != end; weights += kPanelWidth) {
-    BURNISH_UNROLL for (int line = 0; line < kFetches; ++line) fetch_to_second_cache(upcoming + line * kLineBytes);
+    // Into the first cache, though they will wait in the second: asking for the second is 7% slower on Zen 5.
+    BURNISH_UNROLL for (int line = 0; line < kFetches; ++line) hwy::Prefetch(upcoming + line * kLineBytes);
     upcoming += upcoming_step;
     tile.multiply_add(input++, input_stride, weights);
   }
@@ -98,6 +96,8 @@ inline void multiply_panel(const PanelProduct& product) {
         .output_stride = product.output_stride,
         .upcoming = reinterpret_cast<const char*>(product.upcoming) + tile * upcoming_step * product.depth,
         .upcoming_step = upcoming_step};
+    if (!product.resume) fetch_rows(output, product.output_stride, rows, product.columns);
+    if (residual != nullptr) fetch_rows(residual, product.output_stride, rows, product.columns);
     narrow ? multiply_narrow_tile(rows, product.columns, piece) : multiply_tile(rows, piece);
     if (!in_registers) {
       activate_rows(product.activation, {output, residual, output, rows, product.columns, product.output_stride});

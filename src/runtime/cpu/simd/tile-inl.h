@@ -42,6 +42,15 @@ HWY_INLINE void store(Vector vector, float* to, int64_t left) {
   left >= kLanes ? store(vector, to) : hn::StoreN(vector, kFloats, to, left);
 }
 
+constexpr int64_t kLineBytes = 64;
+
+/// Asks for many lines at once, so that their misses overlap.
+HWY_INLINE void fetch_rows(const float* start, int64_t stride, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row, start += stride) {
+    for (int64_t column = 0; column < columns; column += kLineBytes / sizeof(float)) hwy::Prefetch(start + column);
+  }
+}
+
 template <int kRows, int kVectors>
 struct Tile {
   Vector sums[kRows][kVectors];
