@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.rows import Score
 
 MIN_ROUNDS = 3
-# Short rows are the noisiest, so they get more rounds, for this long.
-MIN_SECONDS = 4.0
+# A shared machine has fast and slow spells of some seconds, and every contender should meet a fast one.
+MIN_SECONDS = 12.0
 # Long enough for the last contender's threads to stop spinning.
 PAUSE_SECONDS = 0.1
 LOSSLESS_TOLERANCE = 1e-4

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 from typing import Protocol
 
 from benchmarks.limits import Bound
@@ -54,6 +55,15 @@ class Result:
     @property
     def ratio(self) -> float | None:
         return self.best_peer.best / self.ours.best if self.ours and self.best_peer else None
+
+    @property
+    def typical_ratio(self) -> float | None:
+        """The median ratio within a round, against the peer that makes it least. One lucky round cannot move it."""
+        if not (self.ours and self.best_peer):
+            return None
+        peers = [score for score in self.scores if score.contender != BURNISH and score.samples]
+        rounds = [zip(peer.samples, self.ours.samples, strict=True) for peer in peers]
+        return min(median(theirs / ours for theirs, ours in pairs) for pairs in rounds)
 
     @property
     def share(self) -> float | None:

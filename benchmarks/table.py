@@ -15,7 +15,7 @@ def format_result(result: Result) -> str:
 
 
 def format_summary(results: list[Result]) -> str:
-    lines = ["", f"{'row':<28}{'burnish':>13}{'best peer':>13}{'ratio':>9}{'goal':>8}{'of limit':>10}"]
+    lines = ["", f"{'row':<28}{'burnish':>13}{'best peer':>13}{'ratio':>9}{'typical':>9}{'goal':>8}{'of limit':>10}"]
     for result in results:
         if not (result.ours and result.best_peer):
             lines.append(f"{result.row:<28}{'not measured':>13}")
@@ -23,7 +23,8 @@ def format_summary(results: list[Result]) -> str:
         share = f"{result.share:.0%}" if result.share else ""
         lines.append(
             f"{result.row:<28}{_amount(result.ours.best, result.unit)}{_amount(result.best_peer.best, result.unit)}"
-            f"{result.ratio:>8.2f}x{result.goal:>7.2f}x{share:>10}  {'met' if result.met else 'missed'}"
+            f"{result.ratio:>8.2f}x{result.typical_ratio:>8.2f}x{result.goal:>7.2f}x{share:>10}"
+            f"  {'met' if result.met else 'missed'}"
         )
     lines.append(f"{sum(result.met for result in results)} of {len(results)} goals met")
     return "\n".join(lines)
