@@ -13,10 +13,16 @@ if TYPE_CHECKING:
     from tokenizers import Encoding
 
 
-def download(model_id: bytes, revision: bytes) -> bytes:
-    from burnish._hub import snapshot
+def download_settings(model_id: bytes, revision: bytes) -> bytes:
+    from burnish._hub import settings_folder
 
-    return os.fsencode(snapshot(model_id.decode(), revision.decode(errors="replace") or None))
+    return os.fsencode(settings_folder(model_id.decode(), revision.decode(errors="replace") or None))
+
+
+def download_weights(model_id: bytes, revision: bytes) -> bytes:
+    from burnish._hub import weights_folder
+
+    return os.fsencode(weights_folder(model_id.decode(), revision.decode()))
 
 
 def tokenize(tokenizer_json: bytes, samples: list[tuple[bytes, ...]], settings: _core.TextSettings) -> list[Encoding]:

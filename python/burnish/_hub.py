@@ -28,18 +28,26 @@ _VOCABULARIES = ["vocab.txt", "vocab.json", "merges.txt", "special_tokens_map.js
 _FOLDERS = ["", "[0-9]_*/"]
 
 
-def snapshot(model_id: str, revision: str | None) -> Path:
-    """The cached folder with the files that building the model needs."""
-    try:
-        folder = _interruptibly(lambda progress: _fetch(model_id, revision, progress))
-    except Exception as error:
-        raise _core.Error(_explanation(error, revision)) from error
+def settings_folder(model_id: str, revision: str | None) -> Path:
+    """The cached folder, with all that building the model needs but its weights."""
+    return _download(model_id, revision, _SETTINGS, _VOCABULARIES)
+
+
+def weights_folder(model_id: str, revision: str) -> Path:
+    folder = _download(model_id, revision, _WEIGHTS, [])
     if not any(path for prefix in ("", "0_*/") for name in _WEIGHTS for path in folder.glob(prefix + name)):
         raise _core.Error("the hub's model, or its cached copy, has no model.safetensors; other weights cannot be read")
     return folder
 
 
-def _fetch(model_id: str, revision: str | None, progress: type[tqdm]) -> Path:
+def _download(model_id: str, revision: str | None, needed: list[str], spare: list[str]) -> Path:
+    try:
+        return _interruptibly(lambda progress: _fetch(model_id, revision, needed, spare, progress))
+    except Exception as error:
+        raise _core.Error(_explanation(error, revision)) from error
+
+
+def _fetch(model_id: str, revision: str | None, needed: list[str], spare: list[str], progress: type[tqdm]) -> Path:
     def fetch(names: list[str], cached_only: bool) -> Path:
         patterns = [prefix + name for prefix in _FOLDERS for name in names]
         return Path(
@@ -55,10 +63,10 @@ def _fetch(model_id: str, revision: str | None, progress: type[tqdm]) -> Path:
         )
 
     try:
-        return fetch(_WEIGHTS + _SETTINGS + _VOCABULARIES, cached_only=False)
+        return fetch(needed + spare, cached_only=False)
     except errors.LocalEntryNotFoundError as error:
         try:
-            return fetch(_WEIGHTS + _SETTINGS, cached_only=True)
+            return fetch(needed, cached_only=True)
         except errors.LocalEntryNotFoundError:
             raise error from error.__cause__
 

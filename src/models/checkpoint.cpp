@@ -26,14 +26,16 @@ Config read_config(const Layout& layout) {
   return Config::read(layout.transformer / "config.json");
 }
 
-// Settings that change what transformers computes, in ways that are not built here.
-void refuse_variants(const Config& config) {
+Family supported_family(const Config& config) {
+  Family family = family_of(config);
+  // These change what transformers computes, in ways that are not built here.
   if (config["auto_map"].truthy()) config["auto_map"].refuse("models that need no remote code");
   config["position_embedding_type"].allow_only("absolute");
   config["transformers_weights"].allow_only("model.safetensors");
   for (const char* key : {"is_decoder", "add_cross_attention", "pruned_heads", "quantization_config"}) {
     if (config[key].truthy()) config[key].refuse();
   }
+  return family;
 }
 
 // The task that a sentence-transformers folder gives its transformer.
@@ -69,14 +71,22 @@ EncoderInputs add_inputs(Builder& b, const EncoderConfig& config, bool token_typ
   return inputs;
 }
 
+Part mean_pooling() {
+  Shape shape = token_integers().dims();
+  shape.push_back(Dim::symbol("width"));
+  Builder b;
+  const ValueId tokens = b.input("token_embeddings", {DType::kFloat32, shape});
+  b.output("sentence_embedding", b.op("Pool", {tokens, b.input("attention_mask", token_integers())}));
+  return {.name = "pooling", .graph = b.finish()};
+}
+
 }  // namespace
 
 Model build_model(const std::filesystem::path& folder, const std::string& task) {
   const std::optional<Task> wanted = parse_task(task);
   const Layout layout(folder);
   const Config config = read_config(layout);
-  const Family family = family_of(config);
-  refuse_variants(config);
+  const Family family = supported_family(config);
   const EncoderConfig encoder = family.configure(config);
   const std::optional<Task> implied = pipeline_task(layout);
 
@@ -98,11 +108,19 @@ Model build_model(const std::filesystem::path& folder, const std::string& task) 
   for (const char* buffer : kBuffers) weights.dismiss(buffer);
   dismiss_other_heads(chosen, family, weights);
   weights.check_all_accounted_for();
-  return {.parts = {{.graph = b.finish()}},
-          .metadata = {{"task", to_string(chosen)}, {"architecture", config["model_type"].string()}}};
+  Model built{.parts = {{.graph = b.finish()}},
+              .metadata = {{"task", to_string(chosen)}, {"architecture", config["model_type"].string()}}};
+  if (config["problem_type"].present()) built.metadata["problem_type"] = config["problem_type"].string();
+  return built;
+}
+
+void check_architecture(const std::filesystem::path& folder) {
+  const Config config = read_config(Layout(folder));
+  supported_family(config).configure(config);
 }
 
 Part build_pooling(const std::filesystem::path& folder) {
+  if (!is_file(folder / "modules.json")) return mean_pooling();
   const Layout layout(folder);
   if (layout.steps.empty()) fail("'{}' has no modules.json that lists a Pooling module", folder);
   const Config settings = layout.step_settings(layout.steps.front());

@@ -10,12 +10,16 @@
 namespace burnish {
 
 /// The checkpoint's fp32 graph, over lazy views of its files. `task` is one of Optimum's names; empty or "auto" finds
-/// it from the checkpoint. The metadata holds "task" and "architecture". Reads no weight's elements but small
-/// ones, and tied ones that are stored twice.
+/// it from the checkpoint. The metadata holds "task", "architecture" and any "problem_type". Reads no weight's elements
+/// but small ones, and tied ones that are stored twice.
 Model build_model(const std::filesystem::path& folder, const std::string& task = "");
+
+/// Fails as `build_model` would on an unsupported architecture or config value. Needs no weights.
+void check_architecture(const std::filesystem::path& folder);
 
 /// The steps of a sentence-transformers folder that follow its transformer, for a pooling that leaves out the prompt:
 /// (token_embeddings, attention_mask, prompt_length) to sentence_embedding. Needs none of the transformer's weights.
+/// Any other encoder gets the mean that sentence-transformers would add, with no prompt_length.
 Part build_pooling(const std::filesystem::path& folder);
 
 /// A file that travels with a model.

@@ -31,8 +31,8 @@ std::filesystem::path path_from(const char* function, const Args&... arguments) 
 
 }  // namespace
 
-std::filesystem::path PythonHost::download(const std::string& model_id, const std::string& revision) {
-  return path_from("download", model_id, revision);
+std::filesystem::path PythonHost::download(const std::string& model_id, const std::string& revision, Files files) {
+  return path_from(files == Files::kWeights ? "download_weights" : "download_settings", model_id, revision);
 }
 
 std::vector<Tokens> PythonHost::tokenize(const std::string& tokenizer_json, const std::vector<TextSample>& texts,

@@ -14,7 +14,7 @@ namespace nb = nanobind;
 /// Calls the functions of `burnish._host`. Its methods take the GIL themselves.
 class PythonHost : public Host {
  public:
-  std::filesystem::path download(const std::string& model_id, const std::string& revision) override;
+  std::filesystem::path download(const std::string& model_id, const std::string& revision, Files files) override;
   bool can_tokenize() override { return true; }
   std::vector<Tokens> tokenize(const std::string& tokenizer_json, const std::vector<TextSample>& texts,
                                const TextSettings& settings) override;

@@ -13,7 +13,8 @@ namespace {
 
 }  // namespace
 
-std::filesystem::path Host::download(const std::string& /*model_id*/, const std::string& /*revision*/) {
+std::filesystem::path Host::download(const std::string& /*model_id*/, const std::string& /*revision*/,
+                                     Files /*files*/) {
   need_package("downloading from the hub");
 }
 

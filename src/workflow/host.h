@@ -19,11 +19,14 @@ struct Tokens {
 /// plain executable, and fail with a message that points to the package where they need it.
 class Host {
  public:
+  enum class Files : uint8_t { kSettings, kWeights };
+
   virtual ~Host() = default;
 
-  /// The local folder of a hub model, with the files that building it needs. An empty revision is the default one.
+  /// The local folder of a hub model, named after its commit, with the small files that building it needs or else with
+  /// the weights. An empty revision is the default one.
   /// The message of a failure completes "'ID' is not a local file or folder, and ...".
-  virtual std::filesystem::path download(const std::string& model_id, const std::string& revision);
+  virtual std::filesystem::path download(const std::string& model_id, const std::string& revision, Files files);
 
   virtual bool can_tokenize() { return false; }
   /// By the contents of a tokenizer.json: unpadded, with special tokens, and lower-cased and cut as `settings` say.

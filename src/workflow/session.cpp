@@ -2,7 +2,6 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "formats/onnx/writer.h"
-#include "ir/builder.h"
 #include "models/checkpoint.h"
 #include "runners/engine_runner.h"
 #include "targets/lower.h"
@@ -13,21 +12,9 @@ namespace {
 
 constexpr std::string_view kPoolingPart = "pooling";
 
-// What sentence-transformers adds to an encoder that is not one of its own.
-Part mean_pooling() {
-  const Dim rows = Dim::symbol("batch_size");
-  const Dim length = Dim::symbol("sequence_length");
-  Builder b;
-  const ValueId tokens = b.input("token_embeddings", {DType::kFloat32, Shape{rows, length, Dim::symbol("width")}});
-  const ValueId mask = b.input("attention_mask", {DType::kInt64, Shape{rows, length}});
-  b.output("sentence_embedding", b.op("Pool", {tokens, mask}, {{"mode", std::string("mean")}}));
-  return {.name = std::string(kPoolingPart), .graph = b.finish()};
-}
-
 std::unique_ptr<Runner> open_pooling(const Source& source, const SessionOptions& options) {
   if (!options.providers.empty()) fail("the part '{}' runs on the engine only", kPoolingPart);
-  Part part = is_file(source.folder / "modules.json") ? build_pooling(source.folder) : mean_pooling();
-  return open_engine(Model{.parts = {std::move(part)}}, {.threads = options.threads});
+  return open_engine(Model{.parts = {build_pooling(source.folder)}}, {.threads = options.threads});
 }
 
 // A folder may hold the model for the runtime that was asked for beside its best one.

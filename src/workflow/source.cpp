@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/json.h"
+#include "models/checkpoint.h"
 
 namespace burnish {
 namespace {
@@ -71,12 +72,18 @@ Source locate_model(Host& host, const std::string& model, const std::string& rev
   }
   if (status.type() != fs::file_type::not_found) fail("cannot open '{}': {}", model, error.message());
   if (!could_be_hub_id(model)) fail("there is no file or folder '{}'", model);
-  try {
-    const fs::path folder = host.download(model, revision);
-    return {Source::Kind::kCheckpoint, folder, folder};
-  } catch (const Error& cause) {
-    fail("'{}' is not a local file or folder, and {}", model, cause.what());
-  }
+  const auto download = [&](const std::string& wanted, Host::Files files) {
+    try {
+      return host.download(model, wanted, files);
+    } catch (const Error& cause) {
+      fail("'{}' is not a local file or folder, and {}", model, cause.what());
+    }
+  };
+  // The settings first, so that nobody waits for gigabytes of a model that is then refused.
+  const fs::path folder = download(revision, Host::Files::kSettings);
+  with_context(text("'{}'", model), [&] { check_architecture(folder); });
+  download(folder.filename(), Host::Files::kWeights);
+  return {Source::Kind::kCheckpoint, folder, folder};
 }
 
 }  // namespace burnish

@@ -5,7 +5,6 @@
 #include "base/folder.h"
 #include "base/mapped_file.h"
 #include "measure/weights.h"
-#include "models/config.h"
 #include "passes/fix_dimensions.h"
 #include "passes/outputs.h"
 #include "runtime/artifact.h"
@@ -28,11 +27,6 @@ void check_supported(const BuildOptions& options) {
 std::string metadata_of(const Model& model, const std::string& key) {
   const auto found = model.metadata.find(key);
   return found == model.metadata.end() ? "" : found->second;
-}
-
-bool is_multi_label(const fs::path& folder) {
-  const auto config = models::Config::read_if_present(folder / "config.json");
-  return config["problem_type"].string("") == "multi_label_classification";
 }
 
 Model load_model(const Source& source, const BuildOptions& options) {
@@ -73,7 +67,8 @@ Subject prepare_subject(Host& host, const BuildOptions& options, Progress& progr
 
   // Before any size is fixed, since a number could pass for the sequence length by chance.
   Graph& graph = subject.model.parts.front().graph;
-  subject.outputs = output_roles(graph, metadata_of(subject.model, "task"), is_multi_label(source.folder));
+  const bool multi_label = metadata_of(subject.model, "problem_type") == "multi_label_classification";
+  subject.outputs = output_roles(graph, metadata_of(subject.model, "task"), multi_label);
   set_budgets(subject.outputs, options.max_loss);
   if (const ValueId mask = find_padding_mask(graph); mask != ValueId::kNone) subject.mask = graph[mask].name;
   if (options.skip_padding) graph = zero_padded_outputs(graph);

@@ -112,6 +112,12 @@ def test_unknown_revision(outcome):
     assert "has no revision 'v9'" in outcome("me/model", "v9")
 
 
+def test_unsupported_architecture_is_refused_before_its_weights_are_fetched(hub, outcome):
+    hub.files["config.json"] = b'{"model_type": "mamba"}'
+    assert "'me/model': the architecture 'mamba' is not supported" in outcome("me/model")
+    assert not [request for request in hub.requests if "safetensors" in request]
+
+
 def test_no_safetensors(hub, outcome):
     del hub.files["model.safetensors"]
     assert "has no model.safetensors" in outcome("me/model")
