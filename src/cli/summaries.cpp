@@ -48,6 +48,7 @@ std::string candidate_table(const Report& report) {
 
 std::string optimize_summary(const Report& report) {
   std::string lines = candidate_table(report) + '\n';
+  if (report.check.samples > 0) lines += text("Checked on {}.\n", report.check.samples_description);
   if (report.workload) {
     lines +=
         text("Timed at {}, with threads={}.\n", describe_sizes(report.workload->sizes), report.environment.threads);

@@ -86,6 +86,8 @@ void Workshop::write(Entrant& entrant, const Model& model) {
 }
 
 std::unique_ptr<Worker> Workshop::start(const Entrant& entrant, bool for_checking) const {
+  // No probe reads every row of an embedding table.
+  if (entrant.form == Form::kEngine) check_artifact_weights(entrant.files.front());
   const RunnerSpec spec{
       .file = entrant.files.front(),
       .engine = {.threads = options_.threads},
