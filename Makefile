@@ -61,5 +61,5 @@ wheel: environment
 	"$(BIN)/python" -m pip wheel --no-deps --wheel-dir dist $(PIP_BUILD) .
 
 clean:
-	rm -rf build build-wheel dist out python/burnish/_core*.so python/burnish/bin
+	rm -rf build build-arm build-wheel dist out python/burnish/_core*.so python/burnish/bin
 	rm -rf .hypothesis .mypy_cache .pytest_cache .ruff_cache

@@ -12,8 +12,9 @@
 #include "ir/evaluator.h"
 #include "passes/outputs.h"
 #include "runtime/context.h"
+#include "support/tensors.h"
 
-namespace burnish::testing {
+namespace burnish {
 
 inline const Dim kBatch = Dim::symbol("batch");
 inline const Dim kLength = Dim::symbol("length");
@@ -86,21 +87,7 @@ class Engine {
 
   /// To 1e-5 of each output's largest value: a sum of a thousand fp32 terms is good to about 2e-6 of its size.
   void expect_right(const std::vector<Tensor>& inputs) {
-    const std::vector<Tensor> expected = evaluate(graph_, inputs);
-    const std::vector<Tensor> actual = run(inputs);
-    ASSERT_EQ(actual.size(), expected.size());
-    for (size_t output = 0; output < actual.size(); ++output) {
-      ASSERT_EQ(to_string(type_of(actual[output])), to_string(type_of(expected[output])));
-      const Tensor wanted = Tensor::cast_of(expected[output], DType::kFloat64);
-      const Tensor got = Tensor::cast_of(actual[output], DType::kFloat64);
-      double largest = 0;
-      for (const double value : wanted.elements<double>()) largest = std::max(largest, std::abs(value));
-      const double* got_value = got.elements<double>().data();
-      for (const double& value : wanted.elements<double>()) {
-        ASSERT_NEAR(*got_value++, value, 1e-5 * largest) << graph_.output_names[output] << to_string(wanted.shape)
-                                                         << " at " << &value - wanted.elements<double>().data();
-      }
-    }
+    EXPECT_TRUE(matches(run(inputs), evaluate(graph_, inputs), 1e-5)) << "on " << to_string(inputs[0].shape);
   }
 
  private:
@@ -112,4 +99,4 @@ class Engine {
   std::vector<TensorView> views_;
 };
 
-}  // namespace burnish::testing
+}  // namespace burnish

@@ -1,9 +1,9 @@
 #include <limits>
 
-#include "base/error.h"
 #include "compiler/engine_check.h"
+#include "support/errors.h"
 
-namespace burnish::testing {
+namespace burnish {
 namespace {
 
 class Kernels : public ::testing::TestWithParam<Isa> {
@@ -120,7 +120,7 @@ TEST_P(Kernels, LayerNormOfSumsAndLookUps) {
     engine.expect_right(inputs);
     EXPECT_EQ(engine.count_steps(inputs, "Add"), 0);
     engine.expect_right({Tensor::of<int64_t>({1, 2}, {-1, -50})});
-    EXPECT_THROW(engine.run({Tensor::of<int64_t>({1, 2}, {0, 50})}), Error);
+    EXPECT_ERROR(engine.run({Tensor::of<int64_t>({1, 2}, {0, 50})}), "the index 50 is out of range");
   }
 }
 
@@ -168,13 +168,8 @@ TEST(Planner, AnUnknownOperatorIsNamedAtLoad) {
   Builder b;
   const TensorType type{DType::kFloat32, Shape{2}};
   b.output("y", b.foreign("acme", "Frobnicate", {b.input("x", type)}, {}, {type})[0]);
-  try {
-    Engine engine(b.finish());
-    FAIL();
-  } catch (const Error& error) {
-    EXPECT_STREQ(error.what(), "the engine does not implement the operator Frobnicate");
-  }
+  EXPECT_ERROR(Engine(b.finish()), "the engine does not implement the operator Frobnicate");
 }
 
 }  // namespace
-}  // namespace burnish::testing
+}  // namespace burnish

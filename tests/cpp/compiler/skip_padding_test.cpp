@@ -19,7 +19,7 @@ void* operator new(size_t size) {
 void operator delete(void* block) noexcept { std::free(block); }
 void operator delete(void* block, size_t /*size*/) noexcept { std::free(block); }
 
-namespace burnish::testing {
+namespace burnish {
 namespace {
 
 constexpr int64_t kWidth = 24;
@@ -192,4 +192,4 @@ TEST(Planner, ACallOfANewShapeAllocatesOnlyItsResults) {
 }
 
 }  // namespace
-}  // namespace burnish::testing
+}  // namespace burnish

@@ -1,6 +1,5 @@
 #include "runtime/artifact.h"
 
-#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <cstring>
@@ -15,12 +14,11 @@
 #include "ir/builder.h"
 #include "ir/evaluator.h"
 #include "runtime/artifact_layout.h"
+#include "support/errors.h"
+#include "support/tensors.h"
 
 namespace burnish {
 namespace {
-
-using ::testing::HasSubstr;
-using ::testing::ThrowsMessage;
 
 Tensor counting(const Extents& shape) {
   std::vector<float> values(shape.count());
@@ -69,7 +67,7 @@ class ArtifactFile : public ::testing::Test {
 
   void expect_refused(const std::string& bytes, const std::string& cause) {
     write_file(path, bytes);
-    EXPECT_THAT([&] { read_artifact(path); }, ThrowsMessage<Error>(HasSubstr(cause)));
+    EXPECT_ERROR(read_artifact(path), cause);
   }
 
   // The file with an edit to its manifest, and the checksum mended.
@@ -99,9 +97,7 @@ TEST_F(ArtifactFile, HoldsEverything) {
   EXPECT_EQ(encoder.dim_limits.at("rows").max, 9);
   for (uint8_t choice : {0, 1}) {
     const std::vector inputs = {counting({2, 30}), Tensor::borrow({DType::kBool, {}, &choice})};
-    const Tensor expected = evaluate(model.parts[0].graph, inputs)[0];
-    EXPECT_THAT(evaluate(encoder, inputs)[0].elements<float>(),
-                ::testing::ElementsAreArray(expected.elements<float>()));
+    EXPECT_TRUE(matches(evaluate(encoder, inputs), evaluate(model.parts[0].graph, inputs)));
   }
 
   const Graph& decoder = read.part("decoder").graph;
@@ -136,7 +132,7 @@ TEST_F(ArtifactFile, DamageIsNamed) {
   bytes = good;
   bytes[100] ^= 1;
   write_file(path, bytes);
-  EXPECT_THAT([&] { check_artifact_weights(path); }, ThrowsMessage<Error>(HasSubstr("the weight 'matrix'")));
+  EXPECT_ERROR(check_artifact_weights(path), "the weight 'matrix'");
 }
 
 TEST_F(ArtifactFile, AManifestThatLiesIsRefused) {
