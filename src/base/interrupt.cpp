@@ -13,15 +13,21 @@ int open_scopes = 0;
 struct sigaction earlier_sigint;
 struct sigaction earlier_sigterm;
 
+void catch_signal(int signal, struct sigaction& earlier) {
+  sigaction(signal, nullptr, &earlier);
+  if (earlier.sa_handler == SIG_IGN) return;  // As a shell leaves SIGINT for a job in the background.
+  struct sigaction action{};
+  action.sa_handler = [](int) { interrupted = true; };
+  sigaction(signal, &action, nullptr);
+}
+
 }  // namespace
 
 InterruptScope::InterruptScope() {
   const std::scoped_lock lock(scope_mutex);
   if (open_scopes++ > 0) return;
-  struct sigaction action{};
-  action.sa_handler = [](int) { interrupted = true; };
-  sigaction(SIGINT, &action, &earlier_sigint);
-  sigaction(SIGTERM, &action, &earlier_sigterm);
+  catch_signal(SIGINT, earlier_sigint);
+  catch_signal(SIGTERM, earlier_sigterm);
 }
 
 InterruptScope::~InterruptScope() {

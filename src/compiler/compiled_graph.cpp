@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/brief_lock.h"
 #include "compiler/cpu_lowering.h"
 #include "compiler/planner.h"
 #include "compiler/skip_padding.h"
@@ -29,27 +30,28 @@ CompiledGraph::CompiledGraph(const Graph& graph, Isa isa, bool fuse, ThreadPool&
 }
 
 CompiledGraph::Choice CompiledGraph::choose(std::span<const size_t> outputs, std::span<const TensorView> inputs) {
-  Plans& plans = plans_for(outputs);
-  if (plans.guard) {
-    if (const auto rows = plans.guard->kept_rows(inputs[plans.guard->mask_input]))
-      return {*plans.without_padding, *rows};
-  }
-  const std::scoped_lock lock(mutex_);
-  if (!plans.dense) plans.dense = plan(select_outputs(graph_, outputs));
-  return {*plans.dense, 0};
+  const Entry& fastest = entry_for(outputs, !fuse_);
+  if (!fastest.guard) return {fastest.plan, 0};
+  if (const auto rows = fastest.guard->kept_rows(inputs[fastest.guard->mask_input])) return {fastest.plan, *rows};
+  return {entry_for(outputs, true).plan, 0};
 }
 
-CompiledGraph::Plans& CompiledGraph::plans_for(std::span<const size_t> outputs) {
-  const std::scoped_lock lock(mutex_);
-  for (const auto& plans : plans_) {
-    if (std::ranges::equal(plans->outputs, outputs)) return *plans;
+const CompiledGraph::Entry& CompiledGraph::entry_for(std::span<const size_t> outputs, bool dense) {
+  {
+    const auto lock = brief_lock();
+    for (const auto& entry : entries_) {
+      if (entry->dense == dense && std::ranges::equal(entry->outputs, outputs)) return *entry;
+    }
   }
-  auto plans = std::make_unique<Plans>(Plans{{outputs.begin(), outputs.end()}});
-  if (const auto packed = fuse_ ? skip_padding(select_outputs(graph_, outputs)) : std::nullopt) {
-    plans->guard = packed->guard;
-    plans->without_padding = plan(packed->graph);
-  }
-  return *plans_.emplace_back(std::move(plans));
+  // Planned with no lock held. First calls that overlap each add an entry, of which later calls use one.
+  const Graph needed = select_outputs(graph_, outputs);
+  const auto packed = dense ? std::nullopt : skip_padding(needed);
+  auto entry = std::make_unique<const Entry>(Entry{{outputs.begin(), outputs.end()},
+                                                   dense,
+                                                   packed ? std::optional(packed->guard) : std::nullopt,
+                                                   plan(packed ? packed->graph : needed)});
+  const auto lock = brief_lock();
+  return *entries_.emplace_back(std::move(entry));
 }
 
 Plan CompiledGraph::plan(const Graph& graph) const {

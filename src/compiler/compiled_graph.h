@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -30,21 +29,21 @@ class CompiledGraph {
   Choice choose(std::span<const size_t> outputs, std::span<const TensorView> inputs);
 
  private:
-  struct Plans {
+  /// A plan for a set of outputs: the dense one, or the fastest, which may hold only under a guard.
+  struct Entry {
     std::vector<size_t> outputs;
+    bool dense;
     std::optional<PaddingGuard> guard;
-    std::optional<Plan> without_padding;
-    std::optional<Plan> dense;
+    Plan plan;
   };
 
-  Plans& plans_for(std::span<const size_t> outputs);
+  const Entry& entry_for(std::span<const size_t> outputs, bool dense);
   Plan plan(const Graph& graph) const;
 
   const cpu::Routines& routines_;
   bool fuse_;
   Graph graph_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Plans>> plans_;
+  std::vector<std::unique_ptr<const Entry>> entries_;  // Under `brief_lock`.
 };
 
 }  // namespace burnish

@@ -124,7 +124,7 @@ bool lower(Rewriter& b, const Node& node, int64_t panel_width, bool fuse) {
 // Builds every plain Gemm of this node's input as one. Its siblings build the same node, which the builder shares.
 bool merge_gemms(Rewriter& b, const Node& node) {
   const auto is_plain = [&](const Node& gemm) {
-    return gemm.is("Gemm") && gemm.inputs[0] == node.input(0) && gemm.inputs[1] == ValueId::kNone &&
+    return gemm.is("PackedGemm") && gemm.inputs[0] == node.input(0) && gemm.inputs[1] == ValueId::kNone &&
            gemm.attributes.integer("activation") == 0 &&
            (gemm.inputs[2] == ValueId::kNone || b.source().constant(gemm.inputs[2]));
   };
@@ -155,7 +155,7 @@ const Node& next_gemm(const Graph& graph, const Node& gemm) {
   const std::vector<Node>& nodes = graph.body.nodes;
   size_t place = &gemm - nodes.data();
   do place = (place + 1) % nodes.size();
-  while (!nodes[place].is("Gemm"));
+  while (!nodes[place].is("PackedGemm"));
   return nodes[place];
 }
 
@@ -170,7 +170,7 @@ bool cpu_implements(const Graph& graph, const Node& node) {
   const auto type = [&](size_t input) -> const TensorType& { return graph.type(node.input(input)); };
   if (type(0).dtype != DType::kFloat32) return false;
   if (node.is("Linear")) {
-    return graph.constant(node.inputs[1]) && type(0).dim(-1) == type(1).dim(1) && type(1).dim(1) != 0 &&
+    return graph.constant(node.inputs[1]) && type(0).dim(-1) == type(1).dim(1) && element_count(type(1).dims()) != 0 &&
            (!type(2).present() || type(2).dim(0) == type(1).dim(0));
   }
   if (node.is("LayerNorm")) return type(0).dim(-1) == type(1).dim(0) && type(0).dim(-1) == type(2).dim(0);
@@ -192,7 +192,7 @@ Graph lower_for_cpu(const Graph& graph, const cpu::Routines& routines, bool fuse
 
 std::unique_ptr<Kernel> make_cpu_kernel(const Graph& graph, const Node& node, const cpu::Routines& routines) {
   const Attributes& attributes = node.attributes;
-  if (node.is("Gemm")) {
+  if (node.is("PackedGemm")) {
     return cpu::make_gemm(routines, static_cast<Activation>(attributes.integer("activation")), weights_of(graph, node),
                           weights_of(graph, next_gemm(graph, node)));
   }

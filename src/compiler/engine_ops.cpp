@@ -127,7 +127,7 @@ const Operator& spread_rows() {
 }
 
 const Operator& gemm() {
-  static const Operator kDefinition{.name = "Gemm",
+  static const Operator kDefinition{.name = "PackedGemm",
                                     .max_inputs = Operator::kVariadic,
                                     .attributes = {{"widths", Integers{}}, {"activation", 0}},
                                     .infer = infer_gemm};

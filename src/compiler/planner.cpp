@@ -43,6 +43,10 @@ class Planner {
     for (size_t index = 0; index < owners_.size(); ++index) owners_[index] = index;
     for (const Node& node : graph_.body.nodes) {
       if (is_view(node)) {
+        // A view runs no step that could compare the sizes.
+        if (element_count(graph_.type(node.inputs[0]).dims()) != element_count(graph_.type(node.output()).dims())) {
+          fail("the engine cannot run this graph: {} may change the number of elements", node);
+        }
         owners_[index_of(node.output())] = owner(node.inputs[0]);
         continue;
       }

@@ -127,11 +127,9 @@ std::optional<PaddingFreeGraph> skip_padding(const Graph& graph) {
   const auto is_spared = [&](const Node& node) { return node.is("Linear") && demand.role(node) == Role::kRowwise; };
   if (std::ranges::none_of(graph.body.nodes, is_spared)) return std::nullopt;
 
-  std::optional<RowPacker> packer;
-  Graph packed = rewrite(graph, [&](Rewriter& rewriter, const Node& node) {
-    if (!packer) packer.emplace(rewriter, demand, mask);
-    return packer->rewrite(node);
-  });
+  Rewriter rewriter(graph);
+  RowPacker packer(rewriter, demand, mask);
+  Graph packed = rewriter.sweep([&](Rewriter&, const Node& node) { return packer.rewrite(node); });
   const size_t mask_input = std::ranges::find(graph.body.inputs, mask) - graph.body.inputs.begin();
   return PaddingFreeGraph{std::move(packed), {mask_input, demand.reads_start()}};
 }

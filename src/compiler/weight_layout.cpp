@@ -40,11 +40,6 @@ void replace_constants(Graph& graph, const std::map<ConstantPtr, ConstantPtr>& r
   }
 }
 
-bool is_ready(const Constant& constant) {
-  const auto* stored = std::get_if<recipe::Stored>(&constant.recipe());
-  return stored != nullptr && reinterpret_cast<uintptr_t>(stored->tensor.data) % byte_size(constant.dtype(), 1) == 0;
-}
-
 /// Computes the constants side by side, and replaces each by its result. One block, so that it can have huge pages.
 void compute_all(const std::vector<ConstantPtr*>& constants, ThreadPool& pool) {
   std::vector<int64_t> offsets = {0};
@@ -58,8 +53,7 @@ void compute_all(const std::vector<ConstantPtr*>& constants, ThreadPool& pool) {
     try {
       ConstantPtr& constant = *constants[index];
       const Tensor result{{constant->dtype(), constant->shape(), block.get() + offsets[index]}, block};
-      std::byte* next = result.bytes();
-      constant->stream([&](const TensorView& piece) { next = std::copy_n(piece.bytes(), piece.size_bytes(), next); });
+      constant->copy_to(result.bytes());
       constant = Constant::of(result);
     } catch (...) {
       const std::scoped_lock lock(mutex);
@@ -97,7 +91,7 @@ Graph load_weights(const Graph& graph, int64_t panel_width, ThreadPool& pool) {
     ConstantPtr& form = (packed ? panels : row_major)[constant];
     if (form) return;
     form = packed ? Constant::packed(constant, panel_width) : constant;
-    if (!is_ready(*form)) to_compute.push_back(&form);
+    if (!form->ready()) to_compute.push_back(&form);
   });
   compute_all(to_compute, pool);
 

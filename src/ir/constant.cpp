@@ -95,14 +95,19 @@ ConstantPtr Constant::unpacked(ConstantPtr source, int64_t rows) {
 }
 
 Tensor Constant::materialize() const {
-  if (const auto* stored = std::get_if<recipe::Stored>(&recipe_)) {
-    const bool aligned = reinterpret_cast<uintptr_t>(stored->tensor.data) % byte_size(dtype_, 1) == 0;
-    if (aligned) return stored->tensor;
-  }
+  if (ready()) return std::get<recipe::Stored>(recipe_).tensor;
   Tensor whole = Tensor::allocate(dtype_, shape_);
-  std::byte* next = whole.bytes();
-  stream([&](const TensorView& piece) { next = std::copy_n(piece.bytes(), piece.size_bytes(), next); });
+  copy_to(whole.bytes());
   return whole;
+}
+
+bool Constant::ready() const {
+  const auto* stored = std::get_if<recipe::Stored>(&recipe_);
+  return stored != nullptr && reinterpret_cast<uintptr_t>(stored->tensor.data) % byte_size(dtype_, 1) == 0;
+}
+
+void Constant::copy_to(std::byte* target) const {
+  stream([&](const TensorView& piece) { target = std::copy_n(piece.bytes(), piece.size_bytes(), target); });
 }
 
 void Constant::stream(FunctionRef<void(const TensorView&)> sink) const {

@@ -74,6 +74,12 @@ class Constant {
   /// All elements, aligned for their type. Stored ones are shared rather than copied.
   Tensor materialize() const;
 
+  /// Whether `materialize` has nothing to compute or copy.
+  bool ready() const;
+
+  /// Writes all elements to `target`.
+  void copy_to(std::byte* target) const;
+
   /// Hands over the elements in order, in pieces of a few megabytes, and then lets their mapped pages go.
   void stream(FunctionRef<void(const TensorView& piece)> sink) const;
 

@@ -91,6 +91,7 @@ void Rewriter::copy(const Node& node, Rule rule) {
     return types;
   };
   std::vector<Block> blocks;
+  blocks.reserve(node.blocks.size());
   for (const Block& inner : node.blocks) {
     blocks.push_back(block(inner.name, types_of(inner.inputs), [&](const Values& arguments) {
       for (size_t position = 0; position < arguments.size(); ++position) {
@@ -109,13 +110,14 @@ void Rewriter::copy(const Node& node, Rule rule) {
   }
 }
 
-Graph rewrite(const Graph& graph, Rewriter::Rule rule) {
-  Rewriter rewriter(graph);
-  rewriter.apply(graph.body, rule);
-  for (size_t position = 0; position < graph.output_names.size(); ++position) {
-    rewriter.output(graph.output_names[position], rewriter.mapped(graph.body.outputs[position]));
+Graph Rewriter::sweep(Rule rule) {
+  apply(source_.body, rule);
+  for (size_t position = 0; position < source_.output_names.size(); ++position) {
+    output(source_.output_names[position], mapped(source_.body.outputs[position]));
   }
-  return rewriter.finish();
+  return finish();
 }
+
+Graph rewrite(const Graph& graph, Rewriter::Rule rule) { return Rewriter(graph).sweep(rule); }
 
 }  // namespace burnish

@@ -53,6 +53,8 @@ class Rewriter : public Builder {
 
   /// Offers each node of `block` to `rule`, the nodes of copied subgraphs too.
   void apply(const Block& block, Rule rule);
+  /// Applies `rule` to the whole source, and finishes with the source's outputs.
+  Graph sweep(Rule rule);
 
  private:
   void copy(const Node& node, Rule rule);

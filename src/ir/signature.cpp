@@ -57,7 +57,9 @@ void check_named_axes(const Signature& signature, size_t last, std::span<const N
       }
     }
     const auto limit = signature.dim_limits.find(*name);
-    if (limit != signature.dim_limits.end() && shape[axis] > limit->second.max) {
+    if (limit == signature.dim_limits.end()) continue;
+    if (shape[axis] == 0 && shape[0] > 0) fail("the input '{}' has {} 0, so its rows are empty", port.name, *name);
+    if (shape[axis] > limit->second.max) {
       fail("the input '{}' has {} {}, which is past {} (at most {})", port.name, *name, shape[axis],
            limit->second.meaning, limit->second.max);
     }

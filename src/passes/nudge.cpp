@@ -36,11 +36,7 @@ Graph nudge_first_activations(const Graph& graph, bool mirrored) {
   Rewriter rewriter(graph);
   for (const ValueId input : graph.body.inputs)
     rewriter.replace(input, nudge(rewriter, rewriter.mapped(input), mirrored));
-  rewriter.apply(graph.body, [&](Rewriter& self, const Node& node) { return nudge_embedding(self, node, mirrored); });
-  for (size_t position = 0; position < graph.output_names.size(); ++position) {
-    rewriter.output(graph.output_names[position], rewriter.mapped(graph.body.outputs[position]));
-  }
-  return rewriter.finish();
+  return rewriter.sweep([&](Rewriter& self, const Node& node) { return nudge_embedding(self, node, mirrored); });
 }
 
 }  // namespace burnish

@@ -8,10 +8,32 @@
 namespace burnish {
 namespace {
 
-bool is_per_token(const Graph& graph, ValueId value, ValueId mask) {
-  const TensorType& type = graph.type(value);
-  return mask != ValueId::kNone && is_floating(type.dtype) && type.shape && type.rank() >= 2 &&
-         type.dim(0) == graph.type(mask).dim(0) && type.dim(1) == graph.type(mask).dim(1);
+// For each value, whether it has a row for every token. Fixed sizes can agree by chance, so the axis is also followed
+// from the inputs, through the nodes that do not reduce it.
+std::vector<bool> follow_token_axis(const Graph& graph) {
+  std::vector<bool> per_token(graph.values.size());
+  const ValueId mask = find_padding_mask(graph);
+  const auto fits = [&](ValueId value) {
+    const TensorType& type = graph.type(value);
+    return mask != ValueId::kNone && type.shape && type.rank() >= 2 && type.dim(0) == graph.type(mask).dim(0) &&
+           type.dim(1) == graph.type(mask).dim(1);
+  };
+  for (const ValueId input : graph.body.inputs) per_token[index_of(input)] = fits(input);
+  for (const Node& node : graph.body.nodes) {
+    bool reads_tokens = false;
+    for_each_use(node, [&](ValueId value) { reads_tokens = reads_tokens || per_token[index_of(value)]; });
+    const bool picks_token =
+        node.is("Gather") && normalize_axis(node.attributes.integer("axis"), graph.type(node.inputs[0]).rank()) == 1;
+    for (const ValueId output : node.outputs) {
+      if (!fits(output)) continue;
+      per_token[index_of(output)] =
+          !graph.type(mask).dim(1).value() || (reads_tokens && !picks_token && !node.is("Pool"));
+    }
+  }
+  for (size_t index = 0; index < per_token.size(); ++index) {
+    if (!is_floating(graph.values[index].type.dtype)) per_token[index] = false;
+  }
+  return per_token;
 }
 
 }  // namespace
@@ -41,23 +63,24 @@ ValueId find_padding_mask(const Graph& graph) {
 }
 
 std::vector<std::string> per_token_outputs(const Graph& graph) {
-  const ValueId mask = find_padding_mask(graph);
+  const std::vector<bool> per_token = follow_token_axis(graph);
   std::vector<std::string> names;
   for (size_t position = 0; position < graph.output_names.size(); ++position) {
-    if (is_per_token(graph, graph.body.outputs[position], mask)) names.push_back(graph.output_names[position]);
+    if (per_token[index_of(graph.body.outputs[position])]) names.push_back(graph.output_names[position]);
   }
   return names;
 }
 
 Graph zero_padded_outputs(const Graph& graph) {
   const ValueId mask = find_padding_mask(graph);
+  const std::vector<bool> per_token = follow_token_axis(graph);
   Rewriter rewriter(graph);
   rewriter.apply(graph.body, [](Rewriter&, const Node&) { return false; });
   rewriter.set_scope("");
   for (size_t position = 0; position < graph.output_names.size(); ++position) {
     const ValueId output = graph.body.outputs[position];
     ValueId result = rewriter.mapped(output);
-    if (is_per_token(graph, output, mask)) result = rewriter.op("ZeroPadding", {result, rewriter.mapped(mask)});
+    if (per_token[index_of(output)]) result = rewriter.op("ZeroPadding", {result, rewriter.mapped(mask)});
     rewriter.output(graph.output_names[position], result);
   }
   return rewriter.finish();

@@ -1,7 +1,6 @@
 #include "runners/engine_runner.h"
 
-#include <mutex>
-
+#include "base/brief_lock.h"
 #include "base/mapped_file.h"
 #include "compiler/compiled_graph.h"
 #include "runtime/artifact.h"
@@ -37,13 +36,13 @@ class EngineRunner : public Runner {
     for (const Port& port : signature_.inputs) caller->inputs.push_back(*find_tensor(inputs, port.name));
     const auto [plan, kept_rows] = compiled_.choose(outputs, caller->inputs);
     std::vector<Tensor> results = caller->context.run(plan, caller->inputs, kept_rows, pool_, options.profile);
-    const std::scoped_lock lock(mutex_);
+    const auto lock = brief_lock();
     idle_callers_.push_back(std::move(caller));
     return results;
   }
 
   std::unique_ptr<Caller> take_caller() const {
-    const std::scoped_lock lock(mutex_);
+    const auto lock = brief_lock();
     if (idle_callers_.empty()) return std::make_unique<Caller>();
     std::unique_ptr<Caller> caller = std::move(idle_callers_.back());
     idle_callers_.pop_back();
@@ -54,8 +53,7 @@ class EngineRunner : public Runner {
   Signature signature_;
   mutable ThreadPool pool_;
   mutable CompiledGraph compiled_;
-  mutable std::mutex mutex_;
-  mutable std::vector<std::unique_ptr<Caller>> idle_callers_;
+  mutable std::vector<std::unique_ptr<Caller>> idle_callers_;  // Under `brief_lock`.
 };
 
 }  // namespace

@@ -18,6 +18,7 @@ class ReferenceRunner : public Runner {
   std::vector<Tensor> compute(std::span<const NamedTensor> inputs, std::span<const size_t> outputs,
                               const RunOptions& /*options*/) const override {
     std::vector<Tensor> ordered;
+    ordered.reserve(inputs.size());
     for (const Port& port : signature_.inputs) ordered.push_back(*find_tensor(inputs, port.name));
     std::vector<Tensor> results = evaluate(select_outputs(graph_, outputs), ordered);
     // A result may be an input, a constant or another result.

@@ -69,7 +69,8 @@ Json read_manifest(const MappedFile& file) {
     fail("'{}' is not a Burnish model file", file.path());
   }
   const uint64_t format_version = read_record<Header>(file, 0).format_version;
-  if (format_version != artifact_layout::kFormatVersion) {
+  if (format_version == 0) fail("'{}' is damaged: it has no format version", file.path());
+  if (format_version > artifact_layout::kFormatVersion) {
     fail("'{}' has format version {}, and Burnish {} reads up to version {}; upgrade Burnish", file.path(),
          format_version, version(), artifact_layout::kFormatVersion);
   }

@@ -85,7 +85,8 @@ class GraphWriter {
 
  private:
   Json node(const Node& node) {
-    Json document = {{"op", node.op}, {"scope", node.scope}, {"inputs", operands(node.inputs)}};
+    Json document = {
+        {"op", node.op}, {"scope", node.scope}, {"inputs", operands(node.inputs)}, {"outputs", node.outputs.size()}};
     for (const auto& [name, value] : node.attributes) document["attributes"][name] = attribute(value);
     for (const Block& inner : node.blocks) document["blocks"].push_back(block(inner));
     if (node.definition == nullptr) {
@@ -156,7 +157,11 @@ class GraphReader {
   Values body(const Json& document, int depth) {
     if (depth > kMaxNesting) fail("subgraphs nest more than {} deep", kMaxNesting);
     for (const Json& each : document.at("nodes")) {
-      const Values outputs = node(each, depth);
+      Values outputs = node(each, depth);
+      // The stored count numbers the values, so that an operator may gain optional outputs in a later release.
+      const size_t count = each.at("outputs");
+      if (count > outputs.size()) fail("a node has {} outputs, but its operator gives {}", count, outputs.size());
+      outputs.resize(count);
       values_.insert(values_.end(), outputs.begin(), outputs.end());
     }
     Values outputs = operands(document.at("outputs"));

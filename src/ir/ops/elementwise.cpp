@@ -18,7 +18,7 @@ void map_runs(const Invocation& call, void (*compute)(Runs<Wide>&, int64_t count
   const TensorView& output = call.outputs[0];
   const Extents shape = output.shape.rank() == 0 ? Extents{1} : output.shape;
   std::array<Extents, kMaxOperands> strides;
-  for (size_t i = 0; i < call.inputs.size(); ++i) strides[i] = broadcast_strides(call.inputs[i].shape, shape.rank());
+  for (size_t i = 0; i < call.inputs.size(); ++i) strides[i] = broadcast_strides(call.inputs[i].shape, shape);
   const int64_t width = shape.back();
   const int64_t rows = shape.count() / width;
   Runs<Wide> runs;

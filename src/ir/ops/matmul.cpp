@@ -23,13 +23,16 @@ void run_matmul(const Invocation& call) {
   const int64_t rows = output.shape[rank - 2];
   const int64_t columns = output.shape.back();
   const int64_t depth = call.inputs[0].shape.back();
+  expect_same_size(depth, call.inputs[1].shape[call.inputs[1].shape.rank() - 2], "the inner size");
   const Tensor a = Tensor::cast_of(call.inputs[0], DType::kFloat64);
   const Tensor b = Tensor::cast_of(call.inputs[1], DType::kFloat64);
   std::vector<double> sums(columns);
   for (int64_t row = 0; row < output.count() / columns; ++row) {
     const auto matrix_of = [&](const Tensor& operand) {
+      Extents repeated = output.shape;
+      for (const int back : {1, 2}) repeated[rank - back] = operand.shape[operand.shape.rank() - back];
       return operand.elements<double>().data() +
-             offset_at(row / rows, output.shape, rank - 2, broadcast_strides(operand.shape, rank));
+             offset_at(row / rows, output.shape, rank - 2, broadcast_strides(operand.shape, repeated));
     };
     const double* left = matrix_of(a) + row % rows * depth;
     const double* right = matrix_of(b);

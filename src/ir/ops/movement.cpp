@@ -91,7 +91,13 @@ Types infer_concat(const TypeQuery& query) {
 
 void run_concat(const Invocation& call) {
   const TensorView& output = call.outputs[0];
-  const int64_t outer = output.shape.count(0, normalize_axis(call.attributes.integer("axis"), output.shape.rank()));
+  const int64_t axis = normalize_axis(call.attributes.integer("axis"), output.shape.rank());
+  for (const TensorView& input : call.inputs) {
+    for (int other = 0; other < output.shape.rank(); ++other) {
+      if (other != axis) expect_same_size(output.shape[other], input.shape[other], "an axis that is not joined");
+    }
+  }
+  const int64_t outer = output.shape.count(0, axis);
   std::byte* next = output.bytes();
   for (int64_t i = 0; i < outer; ++i) {
     for (const TensorView& input : call.inputs) {

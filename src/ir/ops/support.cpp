@@ -29,11 +29,13 @@ Extents strides_of(const Extents& shape) {
   return strides;
 }
 
-Extents broadcast_strides(const Extents& shape, int rank) {
+Extents broadcast_strides(const Extents& shape, const Extents& target) {
   const Extents own = strides_of(shape);
   Extents strides;
-  for (int axis = shape.rank() - rank; axis < shape.rank(); ++axis) {
-    strides.push_back(axis < 0 || shape[axis] == 1 ? 0 : own[axis]);
+  for (int axis = shape.rank() - target.rank(); axis < shape.rank(); ++axis) {
+    const bool repeats = axis < 0 || shape[axis] == 1;
+    if (!repeats && shape[axis] != target[strides.rank()]) fail("the shape {} does not broadcast to {}", shape, target);
+    strides.push_back(repeats ? 0 : own[axis]);
   }
   return strides;
 }

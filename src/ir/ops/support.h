@@ -16,7 +16,7 @@ constexpr int64_t kRun = 256;
 void expect_floating(const TensorType& type);
 void expect_rank(const TensorType& type, int64_t rank);
 void expect_same_dtype(const TensorType& a, const TensorType& b);
-/// Fails only when both are numbers and differ: symbols are compared when the model runs.
+/// Fails only when both are numbers and differ: so a reference must compare the real sizes again.
 void expect_same_size(const Dim& a, const Dim& b, std::string_view what);
 
 /// The shape rule of an operator that maps floats to floats.
@@ -24,8 +24,8 @@ Types same_as_floating_input(const TypeQuery& query);
 
 /// In elements.
 Extents strides_of(const Extents& shape);
-/// The strides that read `shape` as if it were broadcast to `rank` axes.
-Extents broadcast_strides(const Extents& shape, int rank);
+/// The strides that read `shape` as if it were broadcast to `target`. Fails when it cannot be.
+Extents broadcast_strides(const Extents& shape, const Extents& target);
 /// Where the `index`th element of `shape`'s first `rank` axes, in row-major order, lies under `strides`.
 int64_t offset_at(int64_t index, const Extents& shape, int rank, const Extents& strides);
 

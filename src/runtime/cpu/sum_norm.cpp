@@ -26,7 +26,8 @@ class Term {
   const float* row(int64_t position) const {
     if (position >= period_) position %= period_;
     const int64_t index = indices_ != nullptr ? indices_[position] : position;
-    return source_ + (index < 0 ? index + rows_ : index) * width_;
+    // Checked already, but they may be the caller's memory, which another thread can write.
+    return source_ + std::clamp<int64_t>(index < 0 ? index + rows_ : index, 0, rows_ - 1) * width_;
   }
 
  private:

@@ -194,5 +194,15 @@ TEST(Interrupt, LastsUntilTheOutermostScopeEnds) {
   EXPECT_EQ(WTERMSIG(status_of_fork([] { return std::raise(SIGTERM) == 0; })), SIGTERM);
 }
 
+TEST(Interrupt, LeavesAnIgnoredSignalIgnored) {
+  const auto earlier = std::signal(SIGINT, SIG_IGN);
+  {
+    const InterruptScope scope;
+    std::raise(SIGINT);
+    EXPECT_NO_THROW(check_interrupt());
+  }
+  std::signal(SIGINT, earlier);
+}
+
 }  // namespace
 }  // namespace burnish

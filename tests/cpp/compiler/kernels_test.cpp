@@ -48,7 +48,7 @@ TEST_P(Kernels, ARowsResultDoesNotDependOnItsBatch) {
 }
 
 TEST_P(Kernels, ActivationsAreAccurateEverywhereAndKeepNaN) {
-  std::vector<float> values = {0, 1e-30F, -1e-30F, 1e-4F, 50, -50, 200, -200, 1e10F, -1e10F};
+  std::vector<float> values = {0, 1e-30F, -1e-30F, 1e-4F, 50, -50, 200, -200, 1e10F, -1e10F, -1e30F, -3e38F};
   for (int step = -9000; step <= 9000; ++step) values.push_back(static_cast<float>(step) / 1000);
   values.push_back(std::numeric_limits<float>::quiet_NaN());
   const std::vector<Tensor> inputs = {Tensor::of({std::ssize(values)}, values)};
@@ -161,6 +161,29 @@ TEST(Planner, AnOperatorWithoutAKernelFallsBackToItsDecomposition) {
   const ValueId x = b.input("x", {DType::kFloat32, Shape{kBatch, 4}});
   b.output("by_itself", b.op("Linear", {x, x}));
   b.output("in_double", b.op("Gelu", {b.cast(x, DType::kFloat64)}));
+  Engine(b.finish()).expect_right({b.floats({3, 4})});
+}
+
+TEST(Planner, SizesThatWereOnlyAssumedEqualAreComparedOnEachCall) {
+  RandomGraph data;
+  const auto run = [&](std::string_view op, const Attributes& attributes, const Shape& second, const Extents& given) {
+    Builder b;
+    const Values inputs = {b.input("a", {DType::kFloat32, Shape{kBatch, 4}}), b.input("b", {DType::kFloat32, second})};
+    b.output("y", b.op(op, inputs, attributes));
+    Engine(b.finish()).run({data.floats({2, 4}), data.floats(given)});
+  };
+  EXPECT_ERROR(run("Concat", {{"axis", 1}}, {kLength, 4}, {900, 4}), "disagree on an axis that is not joined");
+  EXPECT_ERROR(run("Add", {}, {900, 4}, {900, 4}), "[2, 4] does not broadcast to [900, 4]");
+  EXPECT_ERROR(run("MatMul", {}, {kLength, 3}, {1, 3}), "disagree on the inner size");
+
+  Builder b;
+  b.output("y", b.op("Squeeze", {b.input("x", {DType::kFloat32, Shape{kBatch, 4}}), b.integers({0})}));
+  EXPECT_ERROR(Engine(b.finish()).run({data.floats({0, 4})}), "Squeeze may change the number of elements");
+}
+
+TEST(Planner, AMatrixWithNoColumns) {
+  RandomGraph b;
+  b.output("y", b.linear(b.linear(b.input("x", {DType::kFloat32, Shape{kBatch, 4}}), 8), 0));
   Engine(b.finish()).expect_right({b.floats({3, 4})});
 }
 

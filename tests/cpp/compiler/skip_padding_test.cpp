@@ -165,7 +165,7 @@ TEST(Fusion, ALayerIsFourGemmsAndTwoNorms) {
   Engine engine(encoder.finish());
   for (const Tensor& mask : {mask_of({"110"}), mask_of({"000"})}) {
     const std::vector<Tensor> inputs = encoder.inputs(mask);
-    EXPECT_EQ(engine.count_steps(inputs, "Gemm"), 3 * 4);
+    EXPECT_EQ(engine.count_steps(inputs, "PackedGemm"), 3 * 4);
     EXPECT_EQ(engine.count_steps(inputs, "SumNorm"), 3 * 2 + 1);
     EXPECT_EQ(engine.count_steps(inputs, "Add") + engine.count_steps(inputs, "Gelu"), 0);
   }

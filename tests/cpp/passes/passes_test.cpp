@@ -80,6 +80,16 @@ TEST(Outputs, AreZeroedOnlyAtPaddedTokens) {
   EXPECT_TRUE(matches(run(zero_padded_outputs(graph)), expected));
 }
 
+TEST(Outputs, AreNotPerTokenBecauseTheirWidthEqualsAFixedLength) {
+  Builder b;
+  const ValueId x = b.input("x", floats({2, 4, 4}));
+  const ValueId mask = b.input("mask", {DType::kInt64, Shape{2, 4}});
+  b.output("pooled", b.op("Tanh", {b.op("Pool", {x, mask})}));
+  b.output("first", b.select(x, 1, 0));
+  b.output("starts", b.select(x, 2, 0));
+  EXPECT_EQ(per_token_outputs(b.finish()), Names({"starts"}));
+}
+
 TEST(Outputs, HaveNoPaddingMaskWhenThereAreTwo) {
   Builder b;
   const ValueId x = b.input("x", floats({1, 3, 2}));

@@ -143,6 +143,7 @@ TEST_F(ArtifactFile, AManifestThatLiesIsRefused) {
       {"[70,30]", "[70,31]", "disagree on the input width"},
       {"\"inputs\":[0,", "\"inputs\":[99,", "value 99 is not defined"},
       {"\"weight\":0", "\"weight\":7", "there is no weight 7"},
+      {"\"outputs\":1", "\"outputs\":2", "but its operator gives 1"},
       {"\"parts\"", "\"party\"", "is damaged"}};
   for (const auto& [before, after, cause] : edits) {
     write_artifact(model, path);

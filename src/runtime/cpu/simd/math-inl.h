@@ -1,4 +1,4 @@
-// The exponential, and the activations built on it. Each is within a few units in the last place of max(|x|, 1).
+// The exponential, and the activations built on it. Each is within a few units in the last place of max(|y|, 1).
 #if defined(BURNISH_SIMD_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef BURNISH_SIMD_MATH_INL_H
 #undef BURNISH_SIMD_MATH_INL_H
@@ -38,10 +38,14 @@ HWY_INLINE Vector exp2_bounded(Vector x) {
 }
 
 /// e^x for x <= 0. It stops at 2^-100, which no sum notices, so that products stay clear of slow subnormals.
-HWY_INLINE Vector exp_negative(Vector x) { return exp2_bounded(hn::Max(splat(-100), hn::Mul(x, splat(kLog2E)))); }
+HWY_INLINE Vector exp_negative(Vector x) {
+  const Vector power = hn::Mul(x, splat(kLog2E));
+  return exp2_bounded(hn::IfThenElse(hn::Lt(power, splat(-100)), splat(-100), power));  // Arm's Max would drop a NaN.
+}
 
 HWY_INLINE Vector sigmoid(Vector x) {
-  const Vector small = exp_negative(hn::Neg(hn::Abs(x)));
+  // Exactly zero where exp_negative stops, since callers multiply by x, which may be huge.
+  const Vector small = hn::IfThenZeroElse(hn::Gt(hn::Abs(x), splat(69)), exp_negative(hn::Neg(hn::Abs(x))));
   return hn::Div(hn::IfNegativeThenElse(x, small, splat(1)), hn::Add(small, splat(1)));
 }
 
