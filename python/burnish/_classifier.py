@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,6 +29,10 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 class Classifier(TextModel):
     """Gives the scores of sentence-transformers' CrossEncoder. Takes the arguments of InferenceSession."""
+
+    _settable: ClassVar = {"prompts", "default_prompt_name", "max_length", "activation_fn"}
+    activation_fn: Callable[[Any], Any] | None = None
+    max_length = TextModel.max_seq_length
 
     def _prepare(self, model: PathLike) -> None:
         if len(self._outputs.get("logits", [])) != 2:
@@ -67,7 +71,7 @@ class Classifier(TextModel):
         )
         scores = np.array(rows)
         if samples:
-            scores = self._activated(scores, activation_fn)
+            scores = self._activated(scores, self.activation_fn if activation_fn is None else activation_fn)
             if scores.shape[1:] == (1,):
                 scores = scores[:, 0]
             if apply_softmax and scores.ndim > 1:

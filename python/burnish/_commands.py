@@ -28,13 +28,13 @@ def compile(model: PathLike, output: PathLike, **flags: object) -> dict[str, Any
 def encoded(name: str, value: object) -> bytes:
     """A string or path as the bytes that the system uses for it."""
     if not isinstance(value, str | bytes | os.PathLike):
-        raise _core.Error(f"{name} must be a string or a path, not {value!r}")
+        raise _core.Error(f"{name} must be a string or a path, not {value!r:.80}")
     try:
         result = os.fsencode(value)
     except UnicodeEncodeError:
         raise _core.Error(f"{name} is not valid text: {value!r}") from None
     if not result or b"\0" in result:
-        raise _core.Error(f"{name} cannot be {value!r}")
+        raise _core.Error(f"{name} cannot be {value!r:.80}")
     return result
 
 
@@ -48,7 +48,9 @@ def _flag(keyword: str, value: object) -> Iterator[bytes]:
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _flag(keyword, item)
-    elif value is not None and value is not False:
+    elif value is False:
+        yield flag + b"=false"
+    elif value is not None:
         yield flag + b"=" + encoded(keyword, value if isinstance(value, bytes | os.PathLike) else str(value))
 
 

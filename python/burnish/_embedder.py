@@ -2,10 +2,11 @@
 
 import json
 import os
+import warnings
 from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +25,7 @@ class Embedder(TextModel):
     """Gives the embeddings of sentence-transformers' SentenceTransformer. Takes the arguments of InferenceSession."""
 
     _checkpoint_task = "feature-extraction"
+    _settable: ClassVar = {"prompts", "default_prompt_name", "truncate_dim", "similarity_fn_name"}
 
     def _prepare(self, model: PathLike) -> None:
         self._token_output = next((name for name in (_TOKENS, "last_hidden_state") if name in self._outputs), _TOKENS)
@@ -31,7 +33,10 @@ class Embedder(TextModel):
             raise Error(f"the model gives no embeddings; its outputs are: {', '.join(self._outputs)}")
         self.prompts = {"query": "", "document": "", **self.prompts}
         self.truncate_dim = self._settings.truncate_dim
-        path = Path(os.fsdecode(self.session._folder()), "config_sentence_transformers.json")
+        folder = Path(os.fsdecode(self.session._folder()))
+        if _SENTENCE not in self._outputs and not (folder / "modules.json").is_file():
+            warnings.warn(f"'{folder}' has no modules.json, so its tokens get mean pooling alone", stacklevel=3)
+        path = folder / "config_sentence_transformers.json"
         saved = json.loads(path.read_bytes()) if path.is_file() else {}
         self.similarity_fn_name: str = saved.get("similarity_fn_name") or "cosine"
         # Most calls need no separate pooling, so it is opened on first use.

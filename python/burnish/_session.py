@@ -20,6 +20,7 @@ class InferenceSession(_core.Session):
     def __init__(
         self,
         model: PathLike,
+        sess_options: None = None,
         *,
         threads: int | None = None,
         device: str | None = None,
@@ -29,6 +30,8 @@ class InferenceSession(_core.Session):
         revision: str | None = None,
         task: str | None = None,
     ) -> None:
+        if sess_options is not None:
+            raise _core.Error("sess_options are not supported; pass threads= and providers= instead")
         if threads is not None and not (isinstance(threads, Integral) and 0 <= threads < 2**31):
             raise _core.Error(f"threads must be a whole number, or 0 for one on each core, not {threads!r}")
         chosen = _with_options(providers or [], provider_options)

@@ -21,6 +21,8 @@ _BATCHES_SORTED_TOGETHER = 256
 
 class TextModel:
     _checkpoint_task: ClassVar[str | None] = None
+    # The attributes that sentence-transformers' constructor also sets.
+    _settable: ClassVar[set[str]]
 
     def __init__(
         self,
@@ -33,7 +35,10 @@ class TextModel:
         provider_options: Sequence[Mapping[str, object]] | None = None,
         revision: str | None = None,
         task: str | None = None,
+        **settings: Any,
     ) -> None:
+        for name in settings.keys() - self._settable:
+            raise _core.Error(f"the argument '{name}' is not supported")
         checkpoint = _core.checkpoint_folder(encoded("model", model), optional_name("revision", revision))
         self.session = InferenceSession(
             checkpoint or model,
@@ -50,6 +55,9 @@ class TextModel:
         self.prompts = self._settings.prompts
         self.default_prompt_name = self._settings.default_prompt_name or None
         self._prepare(checkpoint or model)
+        for name, value in settings.items():
+            if value is not None:
+                setattr(self, name, value)
 
     def _prepare(self, model: PathLike) -> None:
         """Finishes the constructor, and fails when the model is of another kind."""
@@ -61,8 +69,8 @@ class TextModel:
 
     @max_seq_length.setter
     def max_seq_length(self, length: int) -> None:
-        self._settings.max_length = positive("max_seq_length", length)
-        self._tokenizer.cut_at(self._settings.max_length)
+        self._tokenizer.cut_at(positive("max_seq_length", length))
+        self._settings.max_length = int(length)
 
     def _prompt(self, prompt: str | None, prompt_name: str | None) -> str:
         name = self.default_prompt_name if prompt_name is None else prompt_name

@@ -28,6 +28,9 @@ class TextTokenizer:
             )
 
     def cut_at(self, max_length: int) -> None:
+        # With no room for the special tokens, the library would not cut at all.
+        if max_length < (least := self._tokenizer.num_special_tokens_to_add(is_pair=True)):
+            raise Error(f"max_seq_length must be at least {least}, for the special tokens, not {max_length}")
         self._tokenizer.enable_truncation(max_length, strategy="longest_first", direction=self._direction)
 
     def encode(self, samples: Sequence[Sample]) -> list[Encoding]:

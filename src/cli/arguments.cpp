@@ -125,7 +125,8 @@ void add_optimize(CLI::App& root, Request& request) {
   add(app, "-o,--output", "DIR", "The folder to write", assign(options.output))->required();
   add(app, "--target", "TARGET", "Where the model will run: cpu", assign(options.target));
   add_engine_flags(app, options);
-  add(app, "--data", "FILE", "Samples to check and time with: .txt, .csv, .tsv, .jsonl or .npz", assign(options.data));
+  add(app, "--data", "FILE", "Samples to check and time with: .txt, .csv, .tsv, .jsonl or .npz", assign(options.data))
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
   add(app, "--max-loss", "[OUTPUT=]X", "The loss allowed; may repeat", [&](const std::string& value) {
     const auto [output, loss] = value.contains('=') ? parse_setting(value) : std::pair(std::string(), value);
     options.max_loss.push_back({output, parse_number(loss, 0.0, 1e30, "a number that is not negative")});
@@ -191,7 +192,8 @@ void add_bench(CLI::App& root, Request& request) {
       options.sweep[name].push_back(parse_size(list.substr(start, end - start)));
     }
   });
-  add(app, "--data", "FILE", "Samples to time with: .txt, .csv, .tsv, .jsonl or .npz", assign(options.data));
+  add(app, "--data", "FILE", "Samples to time with: .txt, .csv, .tsv, .jsonl or .npz", assign(options.data))
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
   app.add_flag_callback("--profile", [&] { options.session.profiling = true; }, "Give the time by operator too");
   add_session_flags(app, options.session);
 }

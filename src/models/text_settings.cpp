@@ -78,6 +78,11 @@ bool has_tokenizer(const std::filesystem::path& folder) {
   return can_assemble_tokenizer(TokenizerSettings(Layout(folder).transformer));
 }
 
+std::string vocabulary_fingerprint(const std::filesystem::path& folder) {
+  const TokenizerSettings settings(Layout(folder).transformer);
+  return can_assemble_tokenizer(settings) ? text("{:016x}", hash_vocabulary(settings)) : "";
+}
+
 std::string tokenizer_json(const std::filesystem::path& folder) {
   return assemble_tokenizer(TokenizerSettings(Layout(folder).transformer));
 }

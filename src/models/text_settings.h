@@ -38,6 +38,9 @@ TextSettings text_settings(const std::filesystem::path& folder);
 /// Whether the folder has a tokenizer.json, or the vocabulary files to build one from.
 bool has_tokenizer(const std::filesystem::path& folder);
 
+/// Tells one tokenizer's vocabulary from another's, whichever files hold it. Empty when the folder has no tokenizer.
+std::string vocabulary_fingerprint(const std::filesystem::path& folder);
+
 /// The contents of a tokenizer.json that gives transformers' ids. It may carry padding and truncation settings, which
 /// transformers ignores. Fails when the folder has no tokenizer.
 std::string tokenizer_json(const std::filesystem::path& folder);

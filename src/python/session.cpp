@@ -47,7 +47,8 @@ Tensor input_of(const Signature& signature, const std::string& name, nb::handle 
   return std::move(*tensor);
 }
 
-nb::list run(const Session& session, nb::handle output_names, nb::handle feeds) {
+nb::list run(const Session& session, nb::handle output_names, nb::handle feeds, nb::handle run_options) {
+  if (!run_options.is_none()) fail("run_options are not supported, and must be None");
   std::vector<std::string> outputs;
   if (!output_names.is_none() && !nb::try_cast(output_names, outputs)) {
     fail("output_names must be a list of names or None, not {}", nb::repr(output_names).c_str());
@@ -110,7 +111,7 @@ void bind_session(nb::module_& module) {
 
   nb::class_<Session>(module, "Session")
       .def("__init__", open)
-      .def("run", run, "output_names"_a.none(), "input_feed"_a.none(),
+      .def("run", run, "output_names"_a.none(), "input_feed"_a.none(), "run_options"_a.none() = nb::none(),
            "The named outputs, or all for None, as a list of arrays. Several threads may call it at once.")
       .def("get_inputs", [](const Session& self) { return self.runner->signature().inputs; })
       .def("get_outputs", [](const Session& self) { return self.runner->signature().outputs; })
@@ -118,7 +119,7 @@ void bind_session(nb::module_& module) {
       .def_prop_ro("device", [](const Session& self) { return self.runner->device(); })
       .def("_text_settings",
            [](const Session& self) { return text_settings_for(self.runner->signature(), self.source.folder); })
-      .def("_tokenizer_json", [](const Session& self) { return bytes_of(tokenizer_json(self.source.folder)); })
+      .def("_tokenizer_json", [](const Session& self) { return bytes_of(tokenizer_json(text_folder(self.source))); })
       .def("_folder", [](const Session& self) { return bytes_of(self.source.folder.native()); })
       .def("_padded_feeds", padded_feeds);
 }

@@ -33,7 +33,7 @@ std::vector<DimSizes> combinations(const std::map<std::string, std::vector<int64
 Entry open_entry(Host& host, const std::string& model, const BenchOptions& options) {
   Session session = open_session(host, model, options.session);
   const Signature signature = session.runner->signature();
-  Samples samples(host, signature, session.source.folder, options.data);
+  Samples samples(host, signature, has_foreign_tokenizer(session.source) ? "" : session.source.folder, options.data);
   Entry entry{model, std::move(session), std::move(samples), counted_outputs(signature)};
   for (const DimSizes& sizes : combinations(options.sweep)) {
     entry.workloads.push_back(with_context("--workload", [&] { return entry.samples.workload(sizes); }));

@@ -102,6 +102,9 @@ bool is_empty_or_artifact(const MappedFile& file) {
 }
 
 void check_replaceable(const fs::path& file) {
+  if (file.filename() == kArtifactName && is_output_folder(file.parent_path())) {
+    fail("'{}' would not match the rest of the folder that Burnish wrote; name the folder, or another file", file);
+  }
   if (!fs::exists(file) || (fs::is_regular_file(file) && is_empty_or_artifact(MappedFile(file)))) return;
   fail("'{}' is in the way, and is not a file that Burnish wrote; move it, or choose another name", file);
 }

@@ -73,7 +73,8 @@ Inference infer(Host& host, const InferOptions& options) {
   const Runner& runner = *session.runner;
   const fs::path& folder = session.source.folder;
   const Signature& signature = runner.signature();
-  if (!options.texts.empty()) inputs = batch_of_texts(host, signature, folder, text_samples(options));
+  if (!options.texts.empty())
+    inputs = batch_of_texts(host, signature, text_folder(session.source), text_samples(options));
 
   Inference inference{.runtime = runner.runtime(), .device = runner.device(), .output = options.output};
   for (Tensor& result : runner.run(inputs)) {

@@ -150,7 +150,7 @@ class Optimization {
     for (const OutputRole& role : subject_.outputs) {
       if (role.per_token) outputs.push_back(role.name);
     }
-    if (options_.skip_padding || outputs.empty() || !entrants_[kEngine].runner) return;
+    if (subject_.skips_padding || outputs.empty() || !entrants_[kEngine].runner) return;
     if (report_.workload->padding == 0) {
       report_.notes.emplace_back("The workload has no padding, so --padding skip would gain nothing on it.");
       return;

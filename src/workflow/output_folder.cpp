@@ -144,6 +144,8 @@ void OutputFolder::publish() {
   for (const fs::path& name : stale) remove_empty_folders(folder_, name);
 }
 
+bool is_output_folder(const fs::path& folder) { return is_plain_file(folder, kRecordFile); }
+
 void check_apart(const fs::path& input, const fs::path& output) {
   // A link inside the output counts, though what it points to may be elsewhere.
   const fs::path as_named = fs::absolute(input).lexically_normal();

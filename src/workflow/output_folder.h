@@ -50,4 +50,7 @@ class OutputFolder {
 /// Fails when `output` is `input` or holds it, by whatever links either is reached.
 void check_apart(const std::filesystem::path& input, const std::filesystem::path& output);
 
+/// Whether a command of Burnish's wrote this folder as a whole.
+bool is_output_folder(const std::filesystem::path& folder);
+
 }  // namespace burnish

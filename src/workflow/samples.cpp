@@ -154,6 +154,7 @@ Samples::Samples(Host& host, Signature signature, const std::filesystem::path& f
     if (file.texts.empty()) {
       read_arrays(std::move(file.arrays));
     } else {
+      if (folder.empty()) fail("text needs the model's own tokenizer, which is not beside it");
       settings_ = text_settings_for(signature_, folder);
       tokens_ = host.tokenize(tokenizer_json(folder), file.texts, settings_);
       size_ = std::ssize(tokens_);
@@ -177,7 +178,7 @@ void Samples::read_arrays(Batch arrays) {
 
 void Samples::make_public_tokens(Host& host, const std::filesystem::path& folder) {
   const Port& ids = *token_input(signature_);
-  if (host.can_tokenize() && has_tokenizer(folder)) {
+  if (host.can_tokenize() && !folder.empty() && has_tokenizer(folder)) {
     const TextSettings settings = text_settings_for(signature_, folder);
     std::vector<Tokens> texts = host.tokenize(tokenizer_json(folder), built_in_text(), settings);
     if (fits_vocabulary(ids, texts)) {

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "formats/onnx/writer.h"
+#include "measure/weights.h"
 #include "models/checkpoint.h"
 #include "runners/engine_runner.h"
 #include "targets/lower.h"
@@ -11,6 +12,12 @@ namespace burnish {
 namespace {
 
 constexpr std::string_view kPoolingPart = "pooling";
+
+Model build_sound_model(const Source& source, const SessionOptions& options) {
+  Model model = build_model(source.path, options.task);
+  check_weights_finite(model.part(options.part).graph, [](double) {});
+  return model;
+}
 
 std::unique_ptr<Runner> open_pooling(const Source& source, const SessionOptions& options) {
   if (!options.providers.empty()) fail("the part '{}' runs on the engine only", kPoolingPart);
@@ -33,7 +40,7 @@ std::unique_ptr<Runner> open_on_engine(const Source& source, const SessionOption
     fail("the engine cannot read ONNX graphs yet; name no device to run '{}' on ONNX Runtime", source.path);
   }
   if (source.kind == Source::Kind::kArtifact) return open_engine(source.path, engine);
-  return open_engine(build_model(source.path, options.task), engine);
+  return open_engine(build_sound_model(source, options), engine);
 }
 
 Session open_on_onnxruntime(Host& host, const Source& source, const SessionOptions& options) {
@@ -54,7 +61,7 @@ Session open_on_onnxruntime(Host& host, const Source& source, const SessionOptio
   }
   // ONNX Runtime has read or mapped the files by the time that they are removed.
   auto folder = std::make_unique<TemporaryFolder>();
-  const Model model = build_model(source.path, options.task);
+  const Model model = build_sound_model(source, options);
   write_onnx(lower_to_plain_onnx(model.part(options.part).graph), folder->path() / kOnnxName);
   return {source, open_onnxruntime(folder->path() / kOnnxName, ort), options.profiling ? std::move(folder) : nullptr};
 }

@@ -7,6 +7,7 @@
 #include "base/folder.h"
 #include "base/json.h"
 #include "models/checkpoint.h"
+#include "runtime/artifact.h"
 
 namespace burnish {
 namespace {
@@ -84,6 +85,20 @@ Source locate_model(Host& host, const std::string& model, const std::string& rev
   with_context(text("'{}'", model), [&] { check_architecture(folder); });
   download(folder.filename(), Host::Files::kWeights);
   return {Source::Kind::kCheckpoint, folder, folder};
+}
+
+bool has_foreign_tokenizer(const Source& source) {
+  if (source.kind != Source::Kind::kArtifact || !has_tokenizer(source.folder)) return false;
+  const auto metadata = read_artifact(source.path).model.metadata;
+  const auto own = metadata.find(kVocabularyKey);
+  return own != metadata.end() && own->second != vocabulary_fingerprint(source.folder);
+}
+
+const fs::path& text_folder(const Source& source) {
+  if (has_foreign_tokenizer(source)) {
+    fail("the tokenizer beside '{}' is another model's; compile into a folder, which gets the right one", source.path);
+  }
+  return source.folder;
 }
 
 }  // namespace burnish

@@ -30,6 +30,15 @@ struct Source {
 /// Downloads the model when it is a hub id. Fails with the cause when it is none of the things that a MODEL can be.
 Source locate_model(Host& host, const std::string& model, const std::string& revision = "");
 
+/// The key of a model's metadata that holds the `vocabulary_fingerprint` of its checkpoint.
+constexpr const char* kVocabularyKey = "vocabulary";
+
+/// Whether an engine file lies beside the tokenizer of some other model.
+bool has_foreign_tokenizer(const Source& source);
+
+/// The folder to take a tokenizer from. Fails when that is another model's.
+const std::filesystem::path& text_folder(const Source& source);
+
 struct SessionOptions {
   std::string revision;
   std::string task;

@@ -1,5 +1,8 @@
 #include "workflow/subject.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/folder.h"
@@ -30,7 +33,12 @@ std::string metadata_of(const Model& model, const std::string& key) {
 }
 
 Model load_model(const Source& source, const BuildOptions& options) {
-  if (source.kind == Source::Kind::kCheckpoint) return build_model(source.path, options.task);
+  if (source.kind == Source::Kind::kCheckpoint) {
+    Model model = build_model(source.path, options.task);
+    const std::string fingerprint = vocabulary_fingerprint(source.folder);
+    if (!fingerprint.empty()) model.metadata[kVocabularyKey] = fingerprint;
+    return model;
+  }
   // A folder that Burnish wrote has the graph in its engine file, whichever candidate won.
   const bool has_engine_file = fs::is_directory(options.model) && is_file(source.folder / kArtifactName);
   if (source.kind == Source::Kind::kOnnx && !has_engine_file) {
@@ -61,17 +69,24 @@ Subject prepare_subject(Host& host, const BuildOptions& options, Progress& progr
   check_apart(source.path, options.output);
   Subject subject{.model = load_model(source, options), .folder = source.folder};
   if (subject.model.parts.size() != 1) fail("a model of {} parts is not supported yet", subject.model.parts.size());
-  if (is_file(source.folder / "config.json") || is_file(source.folder / "modules.json")) {
+  if (has_foreign_tokenizer(source)) {
+    progress.warn(text("the tokenizer and config beside '{}' are another model's, and are left out", source.path));
+    subject.folder.clear();
+  } else if (is_file(source.folder / "config.json") || is_file(source.folder / "modules.json")) {
     subject.side_files = side_files(source.folder);
   }
 
-  // Before any size is fixed, since a number could pass for the sequence length by chance.
   Graph& graph = subject.model.parts.front().graph;
   const bool multi_label = metadata_of(subject.model, "problem_type") == "multi_label_classification";
   subject.outputs = output_roles(graph, metadata_of(subject.model, "task"), multi_label);
   set_budgets(subject.outputs, options.max_loss);
   if (const ValueId mask = find_padding_mask(graph); mask != ValueId::kNone) subject.mask = graph[mask].name;
-  if (options.skip_padding) graph = zero_padded_outputs(graph);
+  subject.skips_padding =
+      std::ranges::any_of(graph.body.nodes, [](const Node& node) { return node.is("ZeroPadding"); });
+  if (subject.skips_padding && !options.skip_padding) {
+    progress.warn(text("'{}' was built with --padding skip, which cannot be undone", options.model));
+  }
+  if (options.skip_padding && !std::exchange(subject.skips_padding, true)) graph = zero_padded_outputs(graph);
   if (!options.shape.empty()) graph = with_context("--shape", [&] { return fix_dimensions(graph, options.shape); });
 
   progress.minor_step("reading the weights");
@@ -88,7 +103,7 @@ Report start_report(const std::string& command, const BuildOptions& options, con
           .part = subject.model.parts.front().name,
           .target = options.target,
           .shape = options.shape,
-          .skip_padding = options.skip_padding,
+          .skip_padding = subject.skips_padding,
           .output = options.output,
           .outputs = subject.outputs,
           .environment = describe_environment(options.threads)};

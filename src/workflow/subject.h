@@ -37,6 +37,8 @@ struct Subject {
   std::vector<OutputRole> outputs;
   /// The input that marks padding, if there is one.
   std::string mask;
+  /// By the options, or because the input was built so.
+  bool skips_padding = false;
 
   const Graph& graph() const { return model.parts.front().graph; }
   /// The same model around another graph.

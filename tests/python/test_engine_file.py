@@ -3,6 +3,9 @@
 import json
 import os
 import shutil
+import signal
+import threading
+import time
 from pathlib import Path
 
 import burnish
@@ -67,3 +70,53 @@ def test_a_file_overwritten_in_place_is_named(compiled, tmp_path, kept):
     path.write_bytes(second.read_bytes()[:kept])
     with pytest.raises(burnish.Error, match="was overwritten while it was open"):
         session.run(None, feeds)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_during_a_first_call_can_use_the_session(compiled):
+    feeds, (file, answer), _ = compiled
+    for attempt in range(20):
+        session = burnish.InferenceSession(file, threads=2)
+        first_call = threading.Thread(target=session.run, args=(None, feeds))
+        first_call.start()
+        time.sleep(attempt * 5e-5)
+        if (child := os.fork()) == 0:
+            try:
+                signal.signal(signal.SIGALRM, signal.SIG_DFL)
+                signal.alarm(30)
+                os._exit(0 if np.array_equal(session.run(None, feeds)[0], answer) else 1)
+            finally:
+                os._exit(2)
+        first_call.join()
+        assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_lone_file_refuses_another_models_tokenizer(compiled, tmp_path):
+    file = compiled[1][0]
+    save_checkpoint(tmp_path / "other", "roberta")
+    beside_other = shutil.copy(file, tmp_path / "other")
+    with pytest.raises(burnish.Error, match="is another model's"):
+        burnish.Classifier(beside_other)
+    report = burnish.compile(beside_other, tmp_path / "out")
+    assert report["files"] == ["model.burnish"]
+    assert "are another model's" in report["warnings"][0]
+
+    beside_own = shutil.copy(file, file.with_suffix(""))
+    assert_close(burnish.Classifier(beside_own).predict("cat"), burnish.Classifier(file.with_suffix("")).predict("cat"))
+
+
+def test_one_file_of_an_output_folder_is_not_replaced_alone(compiled, tmp_path):
+    _, (first, _), (second, _) = compiled
+    burnish.compile(first, tmp_path)
+    before = (tmp_path / "model.burnish").read_bytes()
+    with pytest.raises(burnish.Error, match="would not match the rest of the folder"):
+        burnish.compile(second, tmp_path / "model.burnish")
+    assert (tmp_path / "model.burnish").read_bytes() == before
+
+
+def test_skipped_padding_stays_in_the_report_of_a_rebuilt_file(tmp_path):
+    save_checkpoint(tmp_path / "model")
+    burnish.compile(tmp_path / "model", tmp_path / "skip.burnish", padding="skip")
+    report = burnish.compile(tmp_path / "skip.burnish", tmp_path / "again.burnish")
+    assert report["padding"] == "skip"
+    assert "cannot be undone" in report["warnings"][0]

@@ -13,7 +13,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from checkpoints import POSITIONS, VOCABULARY, WIDTH, padded_inputs, save_checkpoint
+from checkpoints import POSITIONS, VOCABULARY, WIDTH, edit_tensors, padded_inputs, save_checkpoint
 
 ORT = {"providers": ["CPUExecutionProvider"]}
 
@@ -250,3 +250,31 @@ def test_names_the_missing_extra(optimized, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(burnish.Error, match="`cpu` extra"):
         burnish.InferenceSession(optimized / "model.onnx")
+
+
+def test_rows_of_no_tokens(session, feeds):
+    with pytest.raises(burnish.Error, match="has sequence_length 0"):
+        session.run(None, {name: array[:, :0] for name, array in feeds.items()})
+    assert session.run(None, {name: array[:0, :0] for name, array in feeds.items()})[0].shape == (0, 3)
+
+
+def test_onnxruntimes_options_must_be_none(session, checkpoint, feeds):
+    assert len(session.run(None, feeds, None)) == 1
+    with pytest.raises(burnish.Error, match="run_options are not supported"):
+        session.run(None, feeds, onnxruntime.RunOptions())
+    with pytest.raises(burnish.Error, match="pass threads="):
+        burnish.InferenceSession(checkpoint, onnxruntime.SessionOptions())
+
+
+@pytest.mark.parametrize("options", [{}, ORT])
+def test_a_checkpoint_with_nan_weights_does_not_open(checkpoint, tmp_path, options):
+    broken = shutil.copytree(checkpoint, tmp_path / "broken")
+    edit_tensors(broken, lambda tensors: tensors | {"classifier.bias": tensors["classifier.bias"] * torch.nan})
+    with pytest.raises(burnish.Error, match=r"classifier\.bias"):
+        burnish.InferenceSession(broken, **options)
+
+
+@pytest.mark.parametrize(("flags", "words"), [({"check": False}, "--check"), ({"data": ["a.txt", "b.txt"]}, "--data")])
+def test_no_keyword_of_a_command_is_dropped(checkpoint, tmp_path, flags, words):
+    with pytest.raises(burnish.Error, match=words):
+        burnish.optimize(checkpoint, tmp_path / "out", **flags)

@@ -132,6 +132,7 @@ def test_tokenizer_settings(tmp_path):
     assert_same(ours.encode(TEXTS), theirs.encode(TEXTS))
 
 
+@pytest.mark.filterwarnings("ignore:.*mean pooling alone")
 def test_plain_encoder_gets_mean_pooling(tmp_path):
     save_checkpoint(tmp_path, task="fill-mask")
     ours, theirs = both(tmp_path)
@@ -244,3 +245,24 @@ def test_real_reranker():
     ours, theirs = burnish.Classifier(model), CrossEncoder(model, device="cpu")
     assert_same(ours.predict(PAIRS), theirs.predict(PAIRS, batch_size=1))
     assert_same_ranking(*(model.rank("Where did the cat sit?", TEXTS) for model in (ours, theirs)))
+
+
+def test_constructors_take_sentence_transformers_settings(tmp_path):
+    text = "the cat sat on the mat in the world"
+    save_sentence_transformer(tmp_path / "embedder")
+    settings = {"truncate_dim": 5, "prompts": {"q": "query "}, "default_prompt_name": "q"}
+    expected = SentenceTransformer(str(tmp_path / "embedder"), **settings).encode(text)
+    np.testing.assert_allclose(burnish.Embedder(tmp_path / "embedder", **settings).encode(text), expected, atol=1e-5)
+
+    save_checkpoint(tmp_path / "reranker", task="text-classification", num_labels=1)
+    settings = {"max_length": 8, "activation_fn": torch.nn.Tanh()}
+    expected = CrossEncoder(str(tmp_path / "reranker"), **settings).predict([(text, text)])
+    classifier = burnish.Classifier(tmp_path / "reranker", **settings)
+    np.testing.assert_allclose(classifier.predict([(text, text)]), expected, atol=1e-5)
+
+    with pytest.raises(burnish.Error, match="at least 3, for the special tokens"):
+        classifier.max_length = 1
+    with pytest.raises(burnish.Error, match="'backend' is not supported"):
+        burnish.Embedder(tmp_path / "embedder", backend="onnx")
+    with pytest.warns(UserWarning, match="mean pooling alone"):
+        burnish.Embedder(tmp_path / "reranker")

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/folder.h"
+#include "base/hash.h"
 #include "base/mapped_file.h"
 
 namespace burnish::models {
@@ -233,6 +234,20 @@ bool can_assemble_tokenizer(const TokenizerSettings& settings) {
 std::string assemble_tokenizer(const TokenizerSettings& settings) {
   if (settings["split_special_tokens"].truthy()) settings["split_special_tokens"].refuse();
   return reading(settings.folder() / "tokenizer.json", [&] { return assemble(settings).dump(); });
+}
+
+uint64_t hash_vocabulary(const TokenizerSettings& settings) {
+  return reading(settings.folder() / "tokenizer.json", [&] {
+    const Document document = assemble(settings);
+    const Document& vocabulary = document.at("model").at("vocab");
+    uint64_t sum = 0;
+    uint64_t place = 0;
+    for (const auto& [key, entry] : vocabulary.items()) {
+      sum += vocabulary.is_array() ? hash_text(entry.at(0).get_ref<const std::string&>(), place++)
+                                   : hash_text(key, entry.get<uint64_t>());
+    }
+    return sum;
+  });
 }
 
 Batching read_batching(const TokenizerSettings& settings) {

@@ -24,4 +24,7 @@ struct Batching {
 /// Costs a fraction of assembling a stored tokenizer.
 Batching read_batching(const TokenizerSettings& settings);
 
+/// The sum of each token's hash, seeded with its id. Engine files store it, so it must never change.
+uint64_t hash_vocabulary(const TokenizerSettings& settings);
+
 }  // namespace burnish::models
