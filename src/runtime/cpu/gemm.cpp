@@ -4,10 +4,12 @@
 namespace burnish::cpu {
 namespace {
 
-// A block of the input, a chunk of one panel and the next chunk take under 512 KB, so they stay in the second cache.
-// At 96 rows a core at full speed asks memory for only 4 GB/s of weights.
+// A block of the input, a chunk of one panel and the next chunk take under 700 KB, so they stay in a second cache of 1
+// MB. At 96 rows a core at full speed asks memory for only 4 GB/s of weights.
 constexpr int64_t kBlockRows = 96;
-constexpr int64_t kChunkDepth = 512;
+constexpr int64_t kChunkDepth = 768;
+// With one block the weights set the pace, and they arrive best when asked for less far ahead.
+constexpr int64_t kStreamingChunkDepth = 384;
 // An input deeper than one chunk is read again for each group of panels.
 constexpr int64_t kGroupPanels = 4;
 constexpr int64_t kLeastTasksPerThread = 8;
@@ -44,7 +46,7 @@ struct Tiling {
   Tiling(const Panels& panels, int64_t rows, int threads) {
     const int64_t blocks = ceil_div(rows, kBlockRows);
     block_rows = round_up(ceil_div(rows, blocks), kTileRows);
-    chunk_depth = ceil_div(panels.depth(), ceil_div(panels.depth(), kChunkDepth));
+    chunk_depth = ceil_div(panels.depth(), ceil_div(panels.depth(), blocks > 1 ? kChunkDepth : kStreamingChunkDepth));
     const int64_t most = blocks > 1 && chunk_depth < panels.depth() ? kGroupPanels : 1;
     group_panels = std::clamp<int64_t>(blocks * panels.count() / (kLeastTasksPerThread * threads), 1, most);
     groups = ceil_div(panels.count(), group_panels);
