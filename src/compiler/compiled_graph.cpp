@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/brief_lock.h"
+#include "base/error.h"
+#include "compiler/cpu_kernels.h"
 #include "compiler/cpu_lowering.h"
 #include "compiler/planner.h"
 #include "compiler/skip_padding.h"
@@ -19,14 +21,12 @@ bool keep_whole(const Graph& graph, const Node& node) { return node.is("ZeroPadd
 
 }  // namespace
 
-CompiledGraph::CompiledGraph(const Graph& graph, Isa isa, bool fuse, ThreadPool& pool)
-    : routines_(cpu::routines_for(isa)), fuse_(fuse) {
-  const Graph supported =
-      decompose(graph, [](const Graph& whole, const Node& node) { return keep_whole(whole, node); });
-  for_each_node(supported.body, [&](const Node& node) {
-    if (node.definition == nullptr || !node.definition->large()) make_cpu_kernel(supported, node, routines_);
+CompiledGraph::CompiledGraph(const Graph& graph, Isa isa, bool fuse, ThreadPool& pool) : isa_(isa), fuse_(fuse) {
+  for_each_node(graph.body, [](const Node& node) {
+    if (node.definition == nullptr) fail("the engine does not implement the operator {}", node);
   });
-  graph_ = load_weights(supported, routines_.panel_width, pool);
+  const Graph supported = decompose(graph, &keep_whole);
+  graph_ = load_weights(supported, cpu::routines_for(isa).panel_width, pool);
 }
 
 CompiledGraph::Choice CompiledGraph::choose(std::span<const size_t> outputs, std::span<const TensorView> inputs) {
@@ -56,8 +56,8 @@ const CompiledGraph::Entry& CompiledGraph::entry_for(std::span<const size_t> out
 
 Plan CompiledGraph::plan(const Graph& graph) const {
   const Graph supported = decompose(graph, [](const Graph&, const Node& node) { return !node.is("ZeroPadding"); });
-  return make_plan(lower_for_cpu(supported, routines_, fuse_),
-                   [&](const Graph& lowered, const Node& node) { return make_cpu_kernel(lowered, node, routines_); });
+  const Graph lowered = lower_for_cpu(supported, cpu::routines_for(isa_), fuse_);
+  return make_plan(lowered, [&](const Graph& whole, const Node& node) { return make_cpu_kernel(whole, node, isa_); });
 }
 
 }  // namespace burnish

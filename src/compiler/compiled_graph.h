@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "base/cpu.h"
 #include "ir/graph.h"
-#include "runtime/cpu/routines.h"
 #include "runtime/padding_guard.h"
 #include "runtime/plan.h"
 
@@ -40,7 +40,7 @@ class CompiledGraph {
   const Entry& entry_for(std::span<const size_t> outputs, bool dense);
   Plan plan(const Graph& graph) const;
 
-  const cpu::Routines& routines_;
+  Isa isa_;
   bool fuse_;
   Graph graph_;
   std::vector<std::unique_ptr<const Entry>> entries_;  // Under `brief_lock`.

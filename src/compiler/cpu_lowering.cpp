@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "compiler/engine_ops.h"
 #include "ir/ops/attention.h"
 #include "ir/rewriter.h"
@@ -12,16 +11,6 @@ namespace burnish {
 namespace {
 
 using cpu::Activation;
-
-Activation activation_of(const Graph& graph, const Node& node) {
-  if (graph.type(node.input(0)).dtype != DType::kFloat32) return Activation::kNone;
-  if (node.is("Gelu"))
-    return node.attributes.string("approximate") == "tanh" ? Activation::kGeluTanh : Activation::kGelu;
-  if (node.is("Relu")) return Activation::kRelu;
-  if (node.is("Silu")) return Activation::kSilu;
-  if (node.is("Sigmoid")) return Activation::kSigmoid;
-  return node.is("Tanh") ? Activation::kTanh : Activation::kNone;
-}
 
 /// A Linear, and what follows it that its epilogue can do.
 struct LinearChain {
@@ -33,14 +22,16 @@ struct LinearChain {
 // The chain that ends with `node`, if one does.
 LinearChain match_chain(const Rewriter& b, const Node& node) {
   const Graph& graph = b.source();
-  if (node.is("Linear")) return {&node};
+  if (node.is("Linear")) return {cpu_implements(graph, node) ? &node : nullptr};
   if (const Activation activation = activation_of(graph, node); activation != Activation::kNone) {
-    return {b.usage().sole_producer(node.inputs[0], "Linear"), activation};
+    const Node* linear = b.usage().sole_producer(node.inputs[0], "Linear");
+    return {linear != nullptr && cpu_implements(graph, *linear) ? linear : nullptr, activation};
   }
   if (!node.is("Add") || graph.type(node.inputs[0]).shape != graph.type(node.inputs[1]).shape) return {};
   for (const size_t side : {0, 1}) {
     const Node* before = b.usage().producer(node.inputs[side]);
-    if (before == nullptr || before->is("Add") || b.usage().use_count(node.inputs[side]) != 1) continue;
+    if (before == nullptr || before->is("Add") || b.usage().sole_producer(node.inputs[side], before->op) == nullptr)
+      continue;
     const LinearChain chain = match_chain(b, *before);
     if (chain.linear != nullptr) return {chain.linear, chain.activation, node.inputs[1 - side]};
   }
@@ -114,9 +105,11 @@ bool lower(Rewriter& b, const Node& node, int64_t panel_width, bool fuse) {
   const LinearChain chain = fuse || node.is("Linear") ? match_chain(b, node) : LinearChain();
   ValueId result = ValueId::kNone;
   if (chain.linear != nullptr) result = build_gemm(b, chain, panel_width);
-  if (node.is("LayerNorm")) result = build_sum_norm(b, node, fuse);
-  if (node.is("Attention")) result = build_attention(b, node);
-  if (node.is("Pool")) result = build_pool(b, node);
+  if (node.definition->large() && cpu_implements(b.source(), node)) {
+    if (node.is("LayerNorm")) result = build_sum_norm(b, node, fuse);
+    if (node.is("Attention")) result = build_attention(b, node);
+    if (node.is("Pool")) result = build_pool(b, node);
+  }
   if (result != ValueId::kNone) b.replace(node, {result});
   return result != ValueId::kNone;
 }
@@ -142,23 +135,6 @@ bool merge_gemms(Rewriter& b, const Node& node) {
   return true;
 }
 
-std::vector<Tensor> weights_of(const Graph& graph, const Node& gemm) {
-  std::vector<Tensor> weights;
-  for (size_t input = 3; input < gemm.inputs.size(); input += 2) {
-    weights.push_back(graph.constant(gemm.inputs[input])->materialize());
-  }
-  return weights;
-}
-
-// After the last comes the first, of the next call.
-const Node& next_gemm(const Graph& graph, const Node& gemm) {
-  const std::vector<Node>& nodes = graph.body.nodes;
-  size_t place = &gemm - nodes.data();
-  do place = (place + 1) % nodes.size();
-  while (!nodes[place].is("PackedGemm"));
-  return nodes[place];
-}
-
 // Kernels index by these sizes without looking, so that they agree must be proved, not just possible.
 bool same_sizes(const TensorType& a, const TensorType& b, int64_t axes) {
   return std::equal(a.dims().begin(), a.dims().begin() + axes, b.dims().begin());
@@ -166,9 +142,22 @@ bool same_sizes(const TensorType& a, const TensorType& b, int64_t axes) {
 
 }  // namespace
 
+Activation activation_of(const Graph& graph, const Node& node) {
+  if (graph.type(node.input(0)).dtype != DType::kFloat32) return Activation::kNone;
+  if (node.is("Gelu")) {
+    return node.attributes.string("approximate") == "tanh" ? Activation::kGeluTanh : Activation::kGelu;
+  }
+  if (node.is("Relu")) return Activation::kRelu;
+  if (node.is("Silu")) return Activation::kSilu;
+  if (node.is("Sigmoid")) return Activation::kSigmoid;
+  return node.is("Tanh") ? Activation::kTanh : Activation::kNone;
+}
+
 bool cpu_implements(const Graph& graph, const Node& node) {
   const auto type = [&](size_t input) -> const TensorType& { return graph.type(node.input(input)); };
-  if (type(0).dtype != DType::kFloat32) return false;
+  if (activation_of(graph, node) != Activation::kNone) return true;
+  // Without a shape, the operator's rule has not accepted the inputs.
+  if (type(0).dtype != DType::kFloat32 || !graph.type(node.output()).shape) return false;
   if (node.is("Linear")) {
     return graph.constant(node.inputs[1]) && type(0).dim(-1) == type(1).dim(1) && element_count(type(1).dims()) != 0 &&
            (!type(2).present() || type(2).dim(0) == type(1).dim(0));
@@ -179,8 +168,7 @@ bool cpu_implements(const Graph& graph, const Node& node) {
            (!type(3).present() || same_sizes(type(1), type(3), 2)) &&
            (!type(4).present() || graph.constant(node.inputs[4]));
   }
-  if (node.is("Pool")) return same_sizes(type(0), type(1), 2);
-  return activation_of(graph, node) != Activation::kNone;
+  return node.is("Pool") && same_sizes(type(0), type(1), 2);
 }
 
 Graph lower_for_cpu(const Graph& graph, const cpu::Routines& routines, bool fuse) {
@@ -188,29 +176,6 @@ Graph lower_for_cpu(const Graph& graph, const cpu::Routines& routines, bool fuse
       rewrite(graph, [&](Rewriter& b, const Node& node) { return lower(b, node, routines.panel_width, fuse); });
   if (!fuse) return lowered;
   return rewrite(lowered, [](Rewriter& b, const Node& node) { return merge_gemms(b, node); });
-}
-
-std::unique_ptr<Kernel> make_cpu_kernel(const Graph& graph, const Node& node, const cpu::Routines& routines) {
-  const Attributes& attributes = node.attributes;
-  if (node.is("PackedGemm")) {
-    return cpu::make_gemm(routines, static_cast<Activation>(attributes.integer("activation")), weights_of(graph, node),
-                          weights_of(graph, next_gemm(graph, node)));
-  }
-  if (node.is("SumNorm")) return cpu::make_sum_norm(routines, attributes.real("epsilon"));
-  if (node.is("SequencePool")) return cpu::make_pool(routines, ops::pool_mode(attributes));
-  if (node.is("SequenceAttention")) {
-    const int64_t heads = attributes.integer("heads");
-    const ConstantPtr bias = graph.constant(node.input(4));
-    return cpu::make_attention(routines, {heads, graph.type(node.inputs[0]).fixed(-1) / heads, attributes.real("scale"),
-                                          bias ? bias->materialize() : Tensor()});
-  }
-  if (const Activation activation = activation_of(graph, node); activation != Activation::kNone) {
-    return cpu::make_activation(routines, activation);
-  }
-  if (node.definition == nullptr || node.definition->reference == nullptr) {
-    fail("the engine does not implement the operator {}", node);
-  }
-  return cpu::make_reference(*node.definition, attributes);
 }
 
 }  // namespace burnish

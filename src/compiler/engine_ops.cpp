@@ -154,4 +154,10 @@ const Operator& sequence_pool() {
   return kDefinition;
 }
 
+bool needs_no_check(const Node& node) {
+  constexpr std::array kProved = {kept_rows, pick_rows, merge_rows,         spread_rows,
+                                  gemm,      sum_norm,  sequence_attention, sequence_pool};
+  return std::ranges::any_of(kProved, [&](const auto definition) { return &definition() == node.definition; });
+}
+
 }  // namespace burnish::engine_ops

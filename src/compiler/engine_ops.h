@@ -39,4 +39,7 @@ const Operator& sequence_attention();
 /// (x, weights, starts?) -> Pool over each sequence's rows.
 const Operator& sequence_pool();
 
+/// Whether the node is one of the above, which are built only where their operands' shapes are proved to fit.
+bool needs_no_check(const Node& node);
+
 }  // namespace burnish::engine_ops

@@ -1,6 +1,7 @@
 #include "compiler/planner.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "compiler/engine_ops.h"
@@ -8,119 +9,190 @@
 namespace burnish {
 namespace {
 
+using Mode = Plan::Step::Mode;
 using Space = Plan::Place::Space;
 
-bool is_view(const Node& node) { return node.definition != nullptr && node.definition->kind == Operator::Kind::kView; }
+bool is_view(const Node& node) { return node.definition->kind == Operator::Kind::kView; }
+
+// Whether the node's shape rule accepts every call, so that it need not be asked again.
+bool always_fits(const Graph& graph, const Node& node) {
+  if (engine_ops::needs_no_check(node)) return true;
+  const auto all_inputs = [&](const auto& test) {
+    return std::ranges::all_of(node.inputs, [&](ValueId input) {
+      return input == ValueId::kNone || (graph.type(input).shape && test(*graph.type(input).shape));
+    });
+  };
+  const Shape& result = graph.type(node.output()).dims();
+  if (is_view(node)) {
+    const auto is_known = [&](ValueId input) {
+      const auto& contents = graph.type(input).contents;
+      return contents && std::ranges::all_of(*contents, &Dim::known);
+    };
+    const auto& data = graph.type(node.inputs[0]).shape;
+    return data && element_count(*data) == element_count(result) &&
+           std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_known);
+  }
+  if (node.definition->kind == Operator::Kind::kElementwise) {
+    return all_inputs([&](const Shape& shape) {
+      const auto repeats = [](const Dim& part, const Dim& whole) { return part == whole || part == 1; };
+      return shape.size() <= result.size() && std::equal(shape.rbegin(), shape.rend(), result.rbegin(), repeats);
+    });
+  }
+  // A small operand that is not constant may be a setting, such as an axis, which the rule has not seen.
+  const auto is_settled = [&](ValueId input) {
+    const auto extents = input == ValueId::kNone || graph.constant(input) ? std::nullopt : graph.type(input).shape;
+    return !extents || extents->size() > 1;
+  };
+  return all_inputs([](const Shape& shape) { return extents_of(shape).has_value(); }) &&
+         std::ranges::all_of(node.inputs, is_settled);
+}
 
 class Planner {
  public:
-  Planner(const Graph& graph, KernelMaker make_kernel)
-      : graph_(graph),
-        make_kernel_(make_kernel),
-        owners_(graph.values.size()),
-        places_(graph.values.size()),
-        last_use_(graph.values.size()) {}
+  /// `inputs` are all that `block` reads and does not make, but for constants.
+  Planner(const Graph& graph, const Block& block, const Values& inputs, KernelMaker make_kernel)
+      : graph_(graph), block_(block), make_kernel_(make_kernel) {
+    plan_.slots = Plan::kAbsent + 1;
+    if (&block == &graph.body) {
+      plan_.symbols.push_back({std::string(engine_ops::kKeptRowsSymbol), Plan::Symbol::kKeptRows, 0});
+    }
+    for (const ValueId input : inputs) add_input(input);
+    for (const ValueId argument : block.inputs) plan_.arguments.push_back(graph.type(argument));
+  }
 
   Plan make() {
     find_lifetimes();
-    place_inputs();
-    const std::vector<size_t> to_copy = place_outputs();
-    for (const Node& node : graph_.body.nodes) {
-      if (!is_view(node)) schedule(node);
+    for (const ValueId value : block_.outputs) {
+      Memory* memory = memory_of(value);
+      const bool copied = memory == nullptr || memory->place.space == Space::kOutput;
+      if (!copied) memory->place = {Space::kOutput, static_cast<int32_t>(plan_.outputs.size())};
+      plan_.outputs.push_back({Plan::kAbsent, copied});
     }
-    for (const size_t output : to_copy) {
-      const ValueId value = graph_.body.outputs[output];
-      add_step({.definition = find_operator("Identity"), .op = "Identity", .inputs = {value}}, {plan_.outputs[output]});
-    }
+    for (const Node& node : block_.nodes) schedule(node);
+    for (size_t i = 0; i < plan_.outputs.size(); ++i) plan_.outputs[i].slot = slot_of(block_.outputs[i]);
     return std::move(plan_);
   }
 
  private:
-  /// The value whose memory `value` is a view of, or itself.
-  size_t owner(ValueId value) const { return owners_[index_of(value)]; }
+  /// The elements that a step makes, which views of them share.
+  struct Memory {
+    Plan::Place place;
+    const Node* last_use;
+  };
+
+  /// Null where the elements are an input's or a constant's.
+  Memory* memory_of(ValueId value) {
+    const auto found = memory_numbers_.find(value);
+    return found == memory_numbers_.end() ? nullptr : &memories_[found->second];
+  }
+
+  void add_input(ValueId value) {
+    const int input = plan_.slots - 1;
+    slots_[value] = plan_.slots++;
+    const Shape shape = graph_.type(value).shape.value_or(Shape());
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      const std::string* name = shape[axis].name();
+      if (name != nullptr && !is_bound(*name)) plan_.symbols.push_back({*name, input, axis});
+      // The signature checks only numbers and lone names against what a call really passes.
+      if (name == nullptr && !shape[axis].value() && &block_ == &graph_.body) {
+        fail("the engine needs a number or a name for axis {} of the input '{}'", axis, graph_[value].name);
+      }
+    }
+  }
 
   void find_lifetimes() {
-    for (size_t index = 0; index < owners_.size(); ++index) owners_[index] = index;
-    for (const Node& node : graph_.body.nodes) {
+    for (const Node& node : block_.nodes) {
+      if (node.definition == nullptr) fail("the engine does not implement the operator {}", node);
+      for_each_use(node, [&](ValueId value) {
+        if (Memory* memory = memory_of(value)) memory->last_use = &node;
+      });
       if (is_view(node)) {
-        // A view runs no step that could compare the sizes.
-        if (element_count(graph_.type(node.inputs[0]).dims()) != element_count(graph_.type(node.output()).dims())) {
-          fail("the engine cannot run this graph: {} may change the number of elements", node);
-        }
-        owners_[index_of(node.output())] = owner(node.inputs[0]);
+        if (memory_of(node.inputs[0]) != nullptr) memory_numbers_[node.output()] = memory_numbers_.at(node.inputs[0]);
         continue;
       }
-      for_each_use(node, [&](ValueId value) { last_use_[owner(value)] = &node; });
       for (const ValueId output : node.outputs) {
-        if (output != ValueId::kNone) last_use_[owner(output)] = &node;
+        memory_numbers_[output] = memories_.size();
+        memories_.push_back({.last_use = &node});
       }
     }
-  }
-
-  void place_inputs() {
-    plan_.symbols.push_back({std::string(engine_ops::kKeptRowsSymbol), Plan::Symbol::kKeptRows, 0});
-    for (int input = 0; input < std::ssize(graph_.body.inputs); ++input) {
-      const ValueId value = graph_.body.inputs[input];
-      places_[owner(value)] = {Space::kInput, input};
-      for (int axis = 0; axis < graph_.type(value).rank(); ++axis) {
-        const Dim& dim = graph_.type(value).dim(axis);
-        if (dim.name() != nullptr) plan_.symbols.push_back({*dim.name(), input, axis});
-        // The signature checks only numbers and lone names against what a call really passes.
-        if (dim.name() == nullptr && !dim.value()) {
-          fail("the engine needs a number or a name for axis {} of the input '{}'", axis, graph_[value].name);
-        }
-      }
-    }
-  }
-
-  // Returns the outputs that need a copy, as their memory is an input's, a constant's or an earlier output's.
-  std::vector<size_t> place_outputs() {
-    std::vector<size_t> to_copy;
-    for (const ValueId value : graph_.body.outputs) {
-      const Plan::Place place{Space::kOutput, static_cast<int32_t>(plan_.outputs.size())};
-      if (places_[owner(value)].space == Space::kAbsent && !graph_.values[owner(value)].constant) {
-        places_[owner(value)] = place;
-      } else {
-        to_copy.push_back(plan_.outputs.size());
-      }
-      plan_.outputs.push_back(operand_at(value, place));
-    }
-    return to_copy;
   }
 
   void schedule(const Node& node) {
-    std::vector<Plan::Operand> outputs;
-    for (const ValueId output : node.outputs) {
-      if (output != ValueId::kNone && places_[owner(output)].space == Space::kAbsent) {
-        const TensorType& type = graph_.type(output);
-        places_[owner(output)] = {Space::kArena, take_buffer(element_count(type.dims()) * byte_size(type.dtype, 1))};
-      }
-      outputs.push_back(operand(output));
+    Plan::Step step{.node = {node.definition, node.domain, node.op, node.scope, {}, node.outputs, node.attributes}};
+    for (size_t input = 0; input < node.definition->padded_input_count(node.inputs.size()); ++input) {
+      step.inputs.push_back(slot_of(node.input(input)));
     }
-    add_step(node, std::move(outputs));
+    bool sized = true;
+    for (const ValueId output : node.outputs) {
+      const Plan::Result& result = step.results.emplace_back(result_for(output, is_view(node)));
+      sized = sized && is_sized(result);
+    }
+    step.mode = sized && always_fits(graph_, node) ? Mode::kProved : Mode::kChecked;
+    if (node.definition->run_blocks != nullptr) {
+      add_blocks(node, step);
+    } else if (!is_view(node)) {
+      step.label = node.op;
+      step.kernel = make_kernel_(graph_, node);
+      if (!step.kernel) step.mode = Mode::kEvaluated;
+      if (step.kernel) plan_.scratch_bytes = std::max(plan_.scratch_bytes, step.kernel->scratch_bytes());
+    }
+    plan_.steps.push_back(std::move(step));
     const auto release = [&](ValueId value) {
-      if (value == ValueId::kNone || last_use_[owner(value)] != &node) return;
-      last_use_[owner(value)] = nullptr;
-      if (places_[owner(value)].space == Space::kArena) free_buffers_.push_back(places_[owner(value)].index);
+      Memory* memory = memory_of(value);
+      if (memory == nullptr || memory->last_use != &node) return;
+      memory->last_use = nullptr;
+      if (memory->place.space == Space::kArena) free_buffers_.push_back(memory->place.index);
+      if (memory->place.space == Space::kGrowing) free_growing_.push_back(memory->place.index);
     };
-    std::ranges::for_each(node.inputs, release);
+    for_each_use(node, release);
     std::ranges::for_each(node.outputs, release);
   }
 
-  void add_step(const Node& node, std::vector<Plan::Operand> outputs) {
-    Plan::Step step{node.op, make_kernel_(graph_, node), {}, std::move(outputs)};
-    for (size_t input = 0; input < node.definition->padded_input_count(node.inputs.size()); ++input) {
-      step.inputs.push_back(operand(node.input(input)));
+  void add_blocks(const Node& node, Plan::Step& step) {
+    step.mode = Mode::kBlocks;
+    for (const ValueId output : node.outputs) step.result_types.push_back(graph_.type(output));
+    for (const Block& inner : node.blocks) {
+      Plan::Subplan& subplan = step.blocks.emplace_back();
+      Values inputs = inner.inputs;
+      for (const ValueId value : captured_by(inner)) {
+        if (graph_.constant(value)) continue;
+        inputs.push_back(value);
+        subplan.captured.push_back(slot_of(value));
+      }
+      subplan.plan = std::make_unique<const Plan>(Planner(graph_, inner, inputs, make_kernel_).make());
     }
-    plan_.scratch_bytes = std::max(plan_.scratch_bytes, step.kernel->scratch_bytes());
-    plan_.steps.push_back(std::move(step));
+  }
+
+  static bool is_sized(const Plan::Result& result) {
+    return result.shape && std::ranges::count(*result.shape, Plan::kLate) == 0;
+  }
+
+  Plan::Result result_for(ValueId value, bool view) {
+    const TensorType& type = graph_.type(value);
+    Plan::Result result{slots_[value] = plan_.slots++, type.dtype};
+    if (type.shape) {
+      result.shape.emplace();
+      for (const Dim& dim : *type.shape) result.shape->push_back(size_id(dim));
+    }
+    if (view) return result;
+    Plan::Place& place = memory_of(value)->place;
+    if (place.space != Space::kOutput) {
+      const bool early = is_sized(result) && !is_packed(type.dtype);
+      const Dim bytes = early ? element_count(type.dims()) * byte_size(type.dtype, 1) : Dim::unknown();
+      place =
+          bytes.known() ? Plan::Place{Space::kArena, take_buffer(bytes)} : Plan::Place{Space::kGrowing, take_growing()};
+    }
+    result.place = place;
+    return result;
   }
 
   // Prefers a free buffer of just this size, then one that is provably larger, then enlarges a smaller one; among
   // equals the last freed, which is likeliest to be in cache.
   int32_t take_buffer(const Dim& bytes) {
+    constexpr int64_t kMostTried = 64;  // Keeps planning linear in the number of nodes.
+    const auto end = free_buffers_.rbegin() + std::min(kMostTried, std::ssize(free_buffers_));
     for (int preference = 0; preference < 3; ++preference) {
-      for (auto free = free_buffers_.rbegin(); free != free_buffers_.rend(); ++free) {
+      for (auto free = free_buffers_.rbegin(); free != end; ++free) {
         const int32_t buffer = *free;
         const Dim spare = plan_.sizes[plan_.buffers[buffer]] - bytes;
         if (preference == 0 ? spare != 0 : !(preference == 1 ? spare : spare * -1).never_negative()) continue;
@@ -133,47 +205,52 @@ class Planner {
     return static_cast<int32_t>(plan_.buffers.size() - 1);
   }
 
-  Plan::Operand operand(ValueId value) {
-    if (value == ValueId::kNone) return {};
-    Plan::Place& place = places_[owner(value)];
-    if (place.space == Space::kAbsent) {
-      place = {Space::kConstant, static_cast<int32_t>(plan_.constants.size())};
-      plan_.constants.push_back(graph_.values[owner(value)].constant->materialize());
-    }
-    return operand_at(value, place);
+  int32_t take_growing() {
+    if (free_growing_.empty()) return plan_.growing_buffers++;
+    const int32_t buffer = free_growing_.back();
+    free_growing_.pop_back();
+    return buffer;
   }
 
-  Plan::Operand operand_at(ValueId value, Plan::Place place) {
-    Plan::Operand operand{graph_.type(value).dtype, {}, place};
-    for (const Dim& dim : graph_.type(value).dims()) operand.shape.push_back(size_id(dim));
-    return operand;
+  Plan::Slot slot_of(ValueId value) {
+    if (value == ValueId::kNone) return Plan::kAbsent;
+    const auto [place, added] = slots_.try_emplace(value, ~static_cast<Plan::Slot>(plan_.constants.size()));
+    if (added) plan_.constants.push_back(graph_.constant(value)->materialize());
+    return place->second;
+  }
+
+  bool is_bound(const std::string& name) const {
+    return std::ranges::find(plan_.symbols, name, &Plan::Symbol::name) != plan_.symbols.end();
   }
 
   Plan::SizeId size_id(const Dim& size) {
-    const auto found = std::ranges::find(plan_.sizes, size);
-    if (found != plan_.sizes.end()) return static_cast<Plan::SizeId>(found - plan_.sizes.begin());
-    const auto is_bound = [&](const std::string& name) {
-      return std::ranges::find(plan_.symbols, name, &Plan::Symbol::name) != plan_.symbols.end();
+    const auto is_computable = [&](const Dim::Term& term) {
+      return std::ranges::all_of(term.symbols, [&](const std::string& name) { return is_bound(name); });
     };
-    const auto is_computable = [&](const Dim::Term& term) { return std::ranges::all_of(term.symbols, is_bound); };
-    if (!size.known() || !std::ranges::all_of(size.terms(), is_computable)) {
-      fail("the engine cannot run this graph: the size {} does not follow from the inputs' shapes", size);
-    }
+    if (!size.known() || !std::ranges::all_of(size.terms(), is_computable)) return Plan::kLate;
+    std::vector<Plan::SizeId>& alike = size_ids_[to_string(size)];
+    const auto found = std::ranges::find_if(alike, [&](Plan::SizeId id) { return plan_.sizes[id] == size; });
+    if (found != alike.end()) return *found;
     plan_.sizes.push_back(size);
-    return static_cast<Plan::SizeId>(plan_.sizes.size() - 1);
+    return alike.emplace_back(static_cast<Plan::SizeId>(plan_.sizes.size() - 1));
   }
 
   const Graph& graph_;
+  const Block& block_;
   KernelMaker make_kernel_;
-  std::vector<size_t> owners_;
-  std::vector<Plan::Place> places_;
-  std::vector<const Node*> last_use_;
+  std::unordered_map<ValueId, Plan::Slot> slots_;
+  std::unordered_map<ValueId, size_t> memory_numbers_;
+  std::vector<Memory> memories_;
+  std::unordered_map<std::string, std::vector<Plan::SizeId>> size_ids_;
   std::vector<int32_t> free_buffers_;
+  std::vector<int32_t> free_growing_;
   Plan plan_;
 };
 
 }  // namespace
 
-Plan make_plan(const Graph& graph, KernelMaker make_kernel) { return Planner(graph, make_kernel).make(); }
+Plan make_plan(const Graph& graph, KernelMaker make_kernel) {
+  return Planner(graph, graph.body, graph.body.inputs, make_kernel).make();
+}
 
 }  // namespace burnish

@@ -5,9 +5,10 @@
 
 namespace burnish {
 
+/// Gives null for a large operator that must be decomposed as it runs.
 using KernelMaker = FunctionRef<std::unique_ptr<Kernel>(const Graph&, const Node&)>;
 
-/// Schedules a lowered graph and places its values in memory, for any device. Views cost no step, and results are
+/// Schedules a lowered graph and places its values in memory, for any device. Views copy nothing, and results are
 /// computed straight into the caller's tensors.
 Plan make_plan(const Graph& graph, KernelMaker make_kernel);
 

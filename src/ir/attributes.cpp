@@ -29,6 +29,10 @@ void Attributes::set(std::string_view name, Attribute::Value value) {
   }
 }
 
+void Attributes::erase(std::string_view name) {
+  std::erase_if(attributes_, [&](const Attribute& attribute) { return attribute.name == name; });
+}
+
 const Attribute::Value* Attributes::find(std::string_view name) const {
   const auto found = std::ranges::find(attributes_, name, &Attribute::name);
   return found == attributes_.end() ? nullptr : &found->value;
@@ -42,6 +46,18 @@ const std::string& Attributes::string(std::string_view name) const { return get<
 
 const Integers& Attributes::integers(std::string_view name) const {
   return get<Integers>(*this, name, "a list of integers");
+}
+
+const std::vector<float>& Attributes::reals(std::string_view name) const {
+  return get<std::vector<float>>(*this, name, "a list of floats");
+}
+
+const std::vector<std::string>& Attributes::strings(std::string_view name) const {
+  return get<std::vector<std::string>>(*this, name, "a list of texts");
+}
+
+const std::shared_ptr<const Constant>& Attributes::tensor(std::string_view name) const {
+  return get<std::shared_ptr<const Constant>>(*this, name, "a tensor");
 }
 
 }  // namespace burnish

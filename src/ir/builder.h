@@ -12,12 +12,16 @@
 namespace burnish {
 
 /// Makes a graph. Every node is checked and typed as it is added, and one that repeats an earlier node, or a small
-/// constant that repeats an earlier one, is not added again.
+/// constant that repeats an earlier one, is not added again. Each size that stays unknown gets a fresh symbol.
 class Builder {
  public:
   Builder();
 
-  ValueId input(std::string name, TensorType type, std::optional<IntegerRange> range = std::nullopt);
+  void set_origin(std::shared_ptr<const Origin> origin) { graph_.origin = std::move(origin); }
+  ValueId input(std::string name, TensorType type, std::optional<IntegerRange> range = std::nullopt,
+                ConstantPtr preset = nullptr);
+  /// Names a value that has no name yet.
+  void suggest_name(ValueId value, const std::string& name);
   void output(std::string name, ValueId value);
   void limit_dim(const std::string& name, DimLimit limit) { graph_.dim_limits[name] = std::move(limit); }
   /// Labels the nodes that follow.
@@ -30,8 +34,10 @@ class Builder {
 
   /// A known operator with one output.
   ValueId op(std::string_view name, Values inputs, const Attributes& attributes = {});
+  /// Even in a graph with an origin, fails for an attribute, an element type or a number of operands that the operator
+  /// does not have. An `output_count` of zero leaves that to the operator.
   Values node(const Operator& definition, Values inputs, const Attributes& attributes = {},
-              std::vector<Block> blocks = {});
+              std::vector<Block> blocks = {}, size_t output_count = 0);
   /// An operator that has no definition here, so the caller gives its output types. An absent type omits an output.
   Values foreign(std::string domain, std::string op, Values inputs, Attributes attributes, const Types& outputs,
                  std::vector<Block> blocks = {});
@@ -61,14 +67,15 @@ class Builder {
 
   ValueId add_value(Value value);
   Values append(Node node, Types outputs);
-  Types infer(const Node& node) const;
-  const Node* find_equal(const Node& node, uint64_t key) const;
+  Types infer(const Node& node, size_t output_count) const;
+  const Node* find_equal(const Node& node, size_t output_count, uint64_t key) const;
 
   Graph graph_;
   std::vector<OpenBlock> open_;
   std::string scope_;
   std::unordered_map<const Constant*, ValueId> constants_;
   std::unordered_map<std::string, ValueId> small_constants_;
+  std::unordered_map<ValueId, Tensor> small_tensors_;
 };
 
 }  // namespace burnish

@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/interrupt.h"
 #include "base/mapped_file.h"
+#include "ir/computed_work.h"
 
 namespace burnish {
 namespace {
@@ -23,13 +24,23 @@ void release_part(const recipe::Stored& stored, const TensorView& part) {
   if (stored.file) stored.file->release({part.bytes(), static_cast<size_t>(part.size_bytes())});
 }
 
+void compute_into(const recipe::Computed& computed, const TensorView& result) {
+  std::vector<Tensor> sources;
+  for (const ConstantPtr& source : computed.work->sources) sources.push_back(source ? source->materialize() : Tensor());
+  if (result.count() > 0) computed.work->formula(sources, result);
+  for (const ConstantPtr& source : computed.work->sources) {
+    if (source) source->release();
+  }
+}
+
 }  // namespace
 
 Constant::Constant(DType dtype, const Extents& shape, recipe::Any recipe)
     : dtype_(dtype), shape_(shape), recipe_(std::move(recipe)) {
-  if (bit_width(dtype) < 8 && !std::holds_alternative<recipe::Stored>(recipe_)) {
-    fail("{} constants cannot be rearranged", dtype);
-  }
+  const bool whole = std::holds_alternative<recipe::Stored>(recipe_) ||
+                     std::holds_alternative<recipe::Computed>(recipe_) ||
+                     std::holds_alternative<recipe::Strings>(recipe_);
+  if (!whole && (is_packed(dtype) || !is_real(dtype))) fail("{} constants cannot be rearranged", dtype);
 }
 
 ConstantPtr Constant::of(Tensor tensor) {
@@ -94,6 +105,27 @@ ConstantPtr Constant::unpacked(ConstantPtr source, int64_t rows) {
   return make(dtype, {rows, panels[1]}, recipe::Unpacked{std::move(source)});
 }
 
+ConstantPtr Constant::reshaped(ConstantPtr source, const Extents& shape) {
+  if (shape.count() != source->shape().count()) fail("cannot give {} the shape {}", source->shape(), shape);
+  if (shape == source->shape()) return source;
+  const DType dtype = source->dtype();
+  if (const auto* stored = std::get_if<recipe::Stored>(&source->recipe())) {
+    recipe::Stored view = *stored;
+    view.tensor.shape = shape;
+    return make(dtype, shape, std::move(view));
+  }
+  return computed(dtype, shape, {}, [source = std::move(source)](std::span<const Tensor>, const TensorView& result) {
+    source->copy_to(result.bytes());
+  });
+}
+
+ConstantPtr Constant::computed(DType dtype, const Extents& shape, std::vector<ConstantPtr> sources, Formula formula) {
+  auto work = std::make_shared<recipe::Computed::Work>();
+  work->sources = std::move(sources);
+  work->formula = std::move(formula);
+  return make(dtype, shape, recipe::Computed{std::move(work)});
+}
+
 Tensor Constant::materialize() const {
   if (ready()) return std::get<recipe::Stored>(recipe_).tensor;
   Tensor whole = Tensor::allocate(dtype_, shape_);
@@ -107,14 +139,19 @@ bool Constant::ready() const {
 }
 
 void Constant::copy_to(std::byte* target) const {
+  if (const auto* computed = std::get_if<recipe::Computed>(&recipe_)) {
+    return compute_into(*computed, {dtype_, shape_, target});
+  }
   stream([&](const TensorView& piece) { target = std::copy_n(piece.bytes(), piece.size_bytes(), target); });
 }
 
 void Constant::stream(FunctionRef<void(const TensorView&)> sink) const {
   const int64_t count = shape_.count();
+  if (dtype_ == DType::kString) fail("a tensor of strings has no bytes");
   if (count == 0) return;
+  if (std::holds_alternative<recipe::Computed>(recipe_)) return of(materialize())->stream(sink);
   if (const auto* stored = std::get_if<recipe::Stored>(&recipe_)) {
-    const int64_t step = kPieceBytes * 8 / bit_width(dtype_);
+    const int64_t step = kPieceBytes / bit_width(dtype_) * 8;  // Eight elements fill whole bytes.
     for (int64_t done = 0; done < count; done += step) {
       check_interrupt();
       const TensorView piece{dtype_, {std::min(step, count - done)}, stored->tensor.bytes() + byte_size(dtype_, done)};
@@ -141,7 +178,10 @@ void Constant::release() const {
           release_part(recipe, recipe.tensor);
         } else if constexpr (std::is_same_v<Recipe, recipe::Concatenated>) {
           for (const ConstantPtr& source : recipe.sources) source->release();
-        } else {
+        } else if constexpr (std::is_same_v<Recipe, recipe::Computed>) {
+          const std::scoped_lock lock(recipe.work->mutex);
+          recipe.work->held = {};
+        } else if constexpr (requires { recipe.source; }) {
           recipe.source->release();
         }
       },

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -38,8 +40,21 @@ struct Packed {
 struct Unpacked {
   ConstantPtr source;
 };
+struct Computed {
+  struct Work;
+  std::shared_ptr<Work> work;
+};
+/// Zero but at `positions`, which are int64, row-major, in range and ascending.
+struct Sparse {
+  ConstantPtr values;
+  ConstantPtr positions;
+};
+/// These have no bytes to read.
+struct Strings {
+  std::vector<std::string> elements;
+};
 
-using Any = std::variant<Stored, Cast, Transposed, Concatenated, Packed, Unpacked>;
+using Any = std::variant<Stored, Cast, Transposed, Concatenated, Packed, Unpacked, Computed, Sparse, Strings>;
 
 }  // namespace recipe
 
@@ -63,6 +78,13 @@ class Constant {
   static ConstantPtr packed(ConstantPtr source, int64_t width);
   /// The inverse of `packed`. Packing the result to the same width gives `source` itself.
   static ConstantPtr unpacked(ConstantPtr source, int64_t rows);
+  static ConstantPtr reshaped(ConstantPtr source, const Extents& shape);
+
+  /// Fills `result` from the materialized sources.
+  using Formula = std::function<void(std::span<const Tensor> sources, const TensorView& result)>;
+  /// Any function of other constants. Unlike the other recipes it is computed whole, so it suits weights of modest
+  /// size.
+  static ConstantPtr computed(DType dtype, const Extents& shape, std::vector<ConstantPtr> sources, Formula formula);
 
   Constant(DType dtype, const Extents& shape, recipe::Any recipe);
 

@@ -3,7 +3,8 @@
 #include <cstring>
 
 #include "base/convert.h"
-#include "ir/constant.h"
+#include "base/error.h"
+#include "ir/computed_work.h"
 
 namespace burnish {
 namespace {
@@ -26,6 +27,14 @@ Rows look_at(const Constant& source, const Window& window) {
   const int64_t element_size = byte_size(source.dtype(), 1);
   if (const auto* stored = std::get_if<recipe::Stored>(&source.recipe())) {
     return Rows{stored->tensor.bytes(), source.columns(), element_size, nullptr}.from(window.row, window.column);
+  }
+  if (const auto* computed = std::get_if<recipe::Computed>(&source.recipe())) {
+    const std::scoped_lock lock(computed->work->mutex);
+    Tensor& whole = computed->work->held;
+    if (!whole.present()) whole = source.materialize();
+    Rows rows = Rows{whole.bytes(), source.columns(), element_size, nullptr}.from(window.row, window.column);
+    rows.owner = whole.owner;
+    return rows;
   }
   const Tensor piece = Tensor::allocate(source.dtype(), {window.rows, window.columns});
   source.read(window, piece.bytes(), window.columns);
@@ -71,6 +80,27 @@ struct Reader {
 
   void operator()(const recipe::Stored& /*stored*/) const {
     copy_rows(look_at(constant, window), target, window.rows, window.columns);
+  }
+
+  void operator()(const recipe::Computed& /*computed*/) const {
+    copy_rows(look_at(constant, window), target, window.rows, window.columns);
+  }
+
+  void operator()(const recipe::Strings& /*strings*/) const { fail("a tensor of strings has no bytes"); }
+
+  void operator()(const recipe::Sparse& sparse) const {
+    const Tensor values = sparse.values->materialize();
+    const Tensor all_positions = sparse.positions->materialize();
+    const auto positions = all_positions.elements<int64_t>();
+    for (int64_t row = 0; row < window.rows; ++row) {
+      std::memset(target.at(row, 0), 0, window.columns * target.element_size);
+      const int64_t first = (window.row + row) * constant.columns() + window.column;
+      auto next = std::ranges::lower_bound(positions, first);
+      for (; next != positions.end() && *next < first + window.columns; ++next) {
+        std::memcpy(target.at(row, *next - first), values.bytes() + (next - positions.begin()) * target.element_size,
+                    target.element_size);
+      }
+    }
   }
 
   void operator()(const recipe::Cast& cast) const {

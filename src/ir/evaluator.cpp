@@ -10,29 +10,29 @@ namespace burnish {
 namespace {
 
 std::vector<Tensor> run_decomposition(const Node& node, const std::vector<Tensor>& inputs) {
+  const std::vector<TensorView> views(inputs.begin(), inputs.end());
+  std::vector<TensorView> outputs(node.outputs.size());
+  infer_extents(*node.definition, node.attributes, views, outputs);  // For its checks.
   Builder builder;
+  builder.set_origin(std::make_shared<const Origin>());  // A size inside may depend on data.
   Values arguments;
   for (const Tensor& input : inputs) {
     arguments.push_back(input.present() ? builder.constant(Constant::of(input)) : ValueId::kNone);
   }
-  for (const ValueId result : node.definition->decompose(builder, node.attributes, arguments)) {
-    builder.output(std::to_string(builder.graph().output_names.size()), result);
+  const Values results = node.definition->decompose(builder, node.attributes, arguments);
+  for (size_t position = 0; position < node.outputs.size(); ++position) {
+    builder.output(std::to_string(position), position < results.size() ? results[position] : ValueId::kNone);
   }
   return evaluate(builder.finish(), {});
 }
 
 std::vector<Tensor> run_reference(const Node& node, const std::vector<Tensor>& inputs) {
-  Types types;
-  for (const Tensor& input : inputs) types.push_back(type_of(input));
+  const std::vector<TensorView> input_views(inputs.begin(), inputs.end());
+  std::vector<TensorView> output_views(node.outputs.size());
+  infer_extents(*node.definition, node.attributes, input_views, output_views);
   std::vector<Tensor> outputs;
-  for (const TensorType& type : node.definition->infer({node.attributes, types, {}})) {
-    const auto extents = extents_of(type.dims());
-    if (!extents) fail("the shape of the output does not follow from the inputs");
-    outputs.push_back(Tensor::allocate(type.dtype, *extents));
-  }
+  for (TensorView& view : output_views) view = outputs.emplace_back(Tensor::allocate(view.dtype, view.shape));
   if (std::ranges::any_of(outputs, [](const Tensor& output) { return output.count() > 0; })) {
-    const std::vector<TensorView> input_views(inputs.begin(), inputs.end());
-    const std::vector<TensorView> output_views(outputs.begin(), outputs.end());
     node.definition->reference({node.attributes, input_views, output_views});
   }
   return outputs;
@@ -69,8 +69,14 @@ class Evaluation {
  private:
   std::vector<Tensor> run(const Node& node) {
     std::vector<Tensor> inputs = load(node.inputs);
-    if (node.is("If")) return run(node.blocks[inputs[0].integer_at(0) != 0 ? 0 : 1], {});
-    return evaluate(node, std::move(inputs));
+    if (node.definition == nullptr || node.definition->run_blocks == nullptr) return evaluate(node, std::move(inputs));
+    Types output_types;
+    for (const ValueId output : node.outputs) output_types.push_back(graph_.type(output));
+    const auto run_block = [&](size_t block, std::span<const Tensor> arguments) {
+      if (block >= node.blocks.size()) fail("a subgraph is missing");
+      return run(node.blocks[block], arguments);
+    };
+    return node.definition->run_blocks({node.attributes, inputs, output_types, run_block});
   }
 
   std::vector<Tensor> load(const Values& values) const {
@@ -86,6 +92,7 @@ class Evaluation {
   }
 
   void store(const Values& values, std::span<const Tensor> tensors) {
+    if (tensors.size() < values.size()) fail("expected {} values, got {}", values.size(), tensors.size());
     for (size_t position = 0; position < values.size(); ++position) {
       if (values[position] != ValueId::kNone) tensors_[index_of(values[position])] = tensors[position];
     }

@@ -11,7 +11,7 @@ namespace burnish {
 /// to its own type. `inputs` and the result are in the graph's order.
 std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs);
 
-/// One node, with no blocks, on the given inputs.
+/// One node, with no blocks, on the given inputs. Of its outputs only their number is looked at.
 std::vector<Tensor> evaluate(const Node& node, std::vector<Tensor> inputs);
 
 }  // namespace burnish

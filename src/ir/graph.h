@@ -10,6 +10,7 @@
 #include "base/function_ref.h"
 #include "ir/attributes.h"
 #include "ir/constant.h"
+#include "ir/origin.h"
 #include "ir/type.h"
 
 namespace burnish {
@@ -42,6 +43,8 @@ struct Value {
   TensorType type;
   ConstantPtr constant;
   std::optional<IntegerRange> range;
+  /// Of an input that a call may leave out: what it holds then.
+  ConstantPtr preset;
 };
 
 /// Nodes in an order that computes each value before its use. They may read the values of enclosing blocks.
@@ -57,7 +60,7 @@ struct Node {
   const Operator* definition = nullptr;
   std::string domain;
   std::string op;
-  /// Where in the model it comes from, such as "encoder.layer.0". Not unique.
+  /// Where in the model it comes from, such as "encoder.layer.0" or an ONNX node's name. Not unique.
   std::string scope;
   Values inputs;
   Values outputs;
@@ -77,6 +80,9 @@ struct Graph {
   /// One for each of the body's outputs; one value may leave under several names.
   std::vector<std::string> output_names;
   std::map<std::string, DimLimit> dim_limits;
+  /// Set for a graph that was read from an ONNX file. Each free axis of its inputs is then an anonymous symbol of its
+  /// own, and a shape rule that fails leaves the shape unknown.
+  std::shared_ptr<const Origin> origin;
 
   const Value& operator[](ValueId value) const { return values[index_of(value)]; }
   /// The absent type for kNone.
@@ -90,6 +96,9 @@ void for_each_node(const Block& block, FunctionRef<void(const Node&)> visit);
 
 /// Visits every value that `node` reads, through its blocks too.
 void for_each_use(const Node& node, FunctionRef<void(ValueId)> visit);
+
+/// The values that `block` reads and does not make, constants included, each once.
+Values captured_by(const Block& block);
 
 /// Names a node in a message, as in "Linear in encoder.layer.0".
 std::string to_string(const Node& node);

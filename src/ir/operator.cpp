@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/error.h"
 #include "ir/ops/families.h"
 
 namespace burnish {
@@ -16,6 +17,22 @@ const Operator* find_operator(std::string_view name) {
   }();
   const auto found = kOperators.find(name);
   return found == kOperators.end() ? nullptr : &found->second;
+}
+
+void infer_extents(const Operator& definition, const Attributes& attributes, std::span<const TensorView> inputs,
+                   std::span<TensorView> outputs) {
+  Types types;
+  types.reserve(inputs.size());
+  for (const TensorView& input : inputs) types.push_back(type_of(input));
+  const Types results = definition.infer({attributes, types, {}, inputs, outputs.size()});
+  if (results.size() < outputs.size()) fail("expected at most {} outputs, got {}", results.size(), outputs.size());
+  for (size_t position = 0; position < outputs.size(); ++position) {
+    const auto extents = extents_of(results[position].dims());
+    if (!extents) fail("the shape of the output does not follow from the inputs");
+    extents->count();  // Refuses a negative or overflowing size.
+    outputs[position].dtype = results[position].dtype;
+    outputs[position].shape = *extents;
+  }
 }
 
 }  // namespace burnish

@@ -4,20 +4,26 @@
 
 namespace burnish {
 
-Usage::Usage(const Graph& graph) : entries_(graph.values.size()) {
-  const auto note_outputs = [&](const Block& block) {
-    for (const ValueId output : block.outputs) ++entries_[index_of(output)].returned;
+Usage::Usage(const Graph& graph) : entries_(graph.values.size()) { note(graph.body); }
+
+void Usage::note(const Block& block) {
+  const auto use = [&](ValueId value) -> Entry& {
+    Entry& entry = entries_[index_of(value)];
+    entry.captured = entry.captured || entry.home != &block;
+    return entry;
   };
-  note_outputs(graph.body);
-  for_each_node(graph.body, [&](const Node& node) {
+  for (const Node& node : block.nodes) {
+    for (const Block& inner : node.blocks) note(inner);
     for (const ValueId input : node.inputs) {
-      if (input != ValueId::kNone) entries_[index_of(input)].readers.push_back(&node);
+      if (input != ValueId::kNone) use(input).readers.push_back(&node);
     }
     for (const ValueId output : node.outputs) {
-      if (output != ValueId::kNone) entries_[index_of(output)].producer = &node;
+      if (output == ValueId::kNone) continue;
+      entries_[index_of(output)].producer = &node;
+      entries_[index_of(output)].home = &block;
     }
-    for (const Block& block : node.blocks) note_outputs(block);
-  });
+  }
+  for (const ValueId output : block.outputs) ++use(output).returned;
 }
 
 const Node* Usage::producer(ValueId value) const {
@@ -31,7 +37,7 @@ const Node* Usage::producer(ValueId value, std::string_view op) const {
 
 const Node* Usage::sole_producer(ValueId value, std::string_view op) const {
   const Node* node = producer(value, op);
-  return node != nullptr && use_count(value) == 1 ? node : nullptr;
+  return node != nullptr && use_count(value) == 1 && !entries_[index_of(value)].captured ? node : nullptr;
 }
 
 int64_t Usage::use_count(ValueId value) const {
@@ -41,8 +47,9 @@ int64_t Usage::use_count(ValueId value) const {
 
 Rewriter::Rewriter(const Graph& source)
     : source_(source), usage_(source), replacements_(source.values.size(), ValueId::kNone) {
+  set_origin(source.origin);
   for (const ValueId value : source.body.inputs) {
-    replace(value, input(source[value].name, source[value].type, source[value].range));
+    replace(value, input(source[value].name, source[value].type, source[value].range, source[value].preset));
   }
   for (const auto& [name, limit] : source.dim_limits) limit_dim(name, limit);
 }
@@ -65,14 +72,16 @@ Values Rewriter::mapped(const Values& values) {
 }
 
 void Rewriter::replace(ValueId value, ValueId replacement) {
-  if (value != ValueId::kNone) replacements_[index_of(value)] = replacement;
+  if (value == ValueId::kNone) return;
+  replacements_[index_of(value)] = replacement;
+  suggest_name(replacement, source_[value].name);
 }
 
 void Rewriter::replace(const Node& node, const Values& replacements) {
-  if (replacements.size() != node.outputs.size()) {
+  if (replacements.size() < node.outputs.size()) {
     fail("{} has {} outputs, but a rewrite gave it {}", node, node.outputs.size(), replacements.size());
   }
-  for (size_t position = 0; position < replacements.size(); ++position) {
+  for (size_t position = 0; position < node.outputs.size(); ++position) {
     replace(node.outputs[position], replacements[position]);
   }
 }
@@ -103,7 +112,8 @@ void Rewriter::copy(const Node& node, Rule rule) {
   }
   set_scope(node.scope);
   if (node.definition != nullptr) {
-    replace(node, Builder::node(*node.definition, mapped(node.inputs), node.attributes, std::move(blocks)));
+    replace(node, Builder::node(*node.definition, mapped(node.inputs), node.attributes, std::move(blocks),
+                                node.outputs.size()));
   } else {
     replace(node, foreign(node.domain, node.op, mapped(node.inputs), node.attributes, types_of(node.outputs),
                           std::move(blocks)));

@@ -16,7 +16,7 @@ class Usage {
   const Node* producer(ValueId value) const;
   /// The producer, if it is the known operator `op`.
   const Node* producer(ValueId value, std::string_view op) const;
-  /// The same, if the value is also read just once: a rule may then absorb that node.
+  /// The same, if the value is also read just once, and in the block that makes it: a rule may then absorb that node.
   const Node* sole_producer(ValueId value, std::string_view op) const;
   /// A node appears once for each input that names the value.
   const std::vector<const Node*>& readers(ValueId value) const { return entries_[index_of(value)].readers; }
@@ -28,7 +28,11 @@ class Usage {
     const Node* producer = nullptr;
     std::vector<const Node*> readers;
     int64_t returned = 0;
+    const Block* home = nullptr;
+    bool captured = false;
   };
+
+  void note(const Block& block);
 
   std::vector<Entry> entries_;
 };
@@ -40,7 +44,7 @@ class Rewriter : public Builder {
   /// Either replaces all of the node's outputs and returns true, or returns false to have the node copied.
   using Rule = FunctionRef<bool(Rewriter&, const Node&)>;
 
-  /// Declares the source's inputs and limits.
+  /// Declares the source's inputs, limits and origin.
   explicit Rewriter(const Graph& source);
 
   const Graph& source() const { return source_; }
@@ -48,17 +52,19 @@ class Rewriter : public Builder {
 
   ValueId mapped(ValueId value);
   Values mapped(const Values& values);
+  /// A replacement that has no name takes the value's.
   void replace(ValueId value, ValueId replacement);
+  /// Any replacements beyond the node's outputs are ignored.
   void replace(const Node& node, const Values& replacements);
 
   /// Offers each node of `block` to `rule`, the nodes of copied subgraphs too.
   void apply(const Block& block, Rule rule);
   /// Applies `rule` to the whole source, and finishes with the source's outputs.
   Graph sweep(Rule rule);
-
- private:
+  /// Copies a node as if no rule had taken it. `rule` is for the nodes of its blocks.
   void copy(const Node& node, Rule rule);
 
+ private:
   const Graph& source_;
   Usage usage_;
   Values replacements_;

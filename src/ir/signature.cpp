@@ -66,6 +66,18 @@ void check_named_axes(const Signature& signature, size_t last, std::span<const N
   }
 }
 
+TensorType as_declared(TensorType type, const std::string& name, const std::map<std::string, Shape>& shapes) {
+  const auto declared = shapes.find(name);
+  if (type.shape) type.shape = public_shape(*type.shape);
+  if (declared == shapes.end()) return type;
+  if (!type.shape) type.shape = declared->second;
+  if (type.shape->size() != declared->second.size()) return type;
+  for (size_t axis = 0; axis < declared->second.size(); ++axis) {
+    if (Dim& size = (*type.shape)[axis]; !size.value()) size = declared->second[axis];
+  }
+  return type;
+}
+
 }  // namespace
 
 void Signature::check(std::span<const NamedTensor> given) const {
@@ -78,6 +90,7 @@ void Signature::check(std::span<const NamedTensor> given) const {
   for (size_t position = 0; position < inputs.size(); ++position) {
     const Port& port = inputs[position];
     const Tensor* tensor = find_tensor(given, port.name);
+    if (tensor == nullptr && port.optional) continue;
     if (tensor == nullptr) fail("the input '{}' is missing; the model takes: {}", port.name, names_of(inputs));
     check_type(port, *tensor);
     check_named_axes(*this, position, given);
@@ -92,12 +105,18 @@ size_t Signature::output_index(const std::string& name) const {
 }
 
 Signature signature_of(const Graph& graph) {
-  Signature signature{.dim_limits = graph.dim_limits};
+  Signature signature{.dim_limits = graph.dim_limits, .names_bind = !graph.origin};
+  static const Origin kNoOrigin;
+  const Origin& origin = graph.origin ? *graph.origin : kNoOrigin;
   for (const ValueId input : graph.body.inputs) {
-    signature.inputs.push_back({graph[input].name, graph[input].type, graph[input].range});
+    const Value& value = graph[input];
+    const TensorType type = as_declared(value.type, value.name, origin.input_shapes);
+    signature.inputs.push_back({value.name, type, value.range, value.preset != nullptr});
   }
   for (size_t position = 0; position < graph.output_names.size(); ++position) {
-    signature.outputs.push_back({graph.output_names[position], graph.type(graph.body.outputs[position])});
+    const std::string& name = graph.output_names[position];
+    signature.outputs.push_back(
+        {name, as_declared(graph.type(graph.body.outputs[position]), name, origin.output_shapes)});
   }
   return signature;
 }

@@ -14,6 +14,8 @@ struct Port {
   std::string name;
   TensorType type;
   std::optional<IntegerRange> range;
+  /// Whether a call may leave this input out.
+  bool optional = false;
 };
 
 /// What a model takes and gives, and the limits of what it takes.
@@ -32,6 +34,7 @@ struct Signature {
   size_t output_index(const std::string& name) const;
 };
 
+/// For a graph with an origin: the names that its file declares, and the numbers that are proved.
 Signature signature_of(const Graph& graph);
 
 /// Null when there is none of that name.

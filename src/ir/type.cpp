@@ -18,13 +18,18 @@ int64_t TensorType::fixed(int64_t axis) const {
 }
 
 std::vector<int64_t> TensorType::numbers() const {
-  const auto fixed_contents = contents ? extents_of(*contents) : std::nullopt;
-  if (!fixed_contents) fail("expected a constant list of integers, got {}", *this);
-  return {fixed_contents->begin(), fixed_contents->end()};
+  const auto is_number = [](const Dim& element) { return element.value().has_value(); };
+  if (!contents || !std::ranges::all_of(*contents, is_number)) {
+    fail("expected a constant list of integers, got {}", *this);
+  }
+  std::vector<int64_t> result;
+  for (const Dim& element : *contents) result.push_back(*element.value());
+  return result;
 }
 
 bool has_followed_contents(DType dtype, const Extents& shape) {
-  return (dtype == DType::kInt64 || dtype == DType::kInt32) && shape.rank() <= 1 && shape.count() <= kMaxRank;
+  const bool followed = dtype == DType::kInt64 || dtype == DType::kInt32 || dtype == DType::kBool;
+  return followed && shape.rank() <= 1 && shape.count() <= kMaxContents;
 }
 
 TensorType type_of(const TensorView& tensor) {
@@ -48,6 +53,13 @@ std::optional<Extents> extents_of(const Shape& shape) {
   return extents;
 }
 
+Shape public_shape(Shape shape) {
+  for (Dim& dim : shape) {
+    if (dim.anonymous()) dim = Dim::unknown();
+  }
+  return shape;
+}
+
 Dim element_count(std::span<const Dim> shape) {
   Dim count = 1;
   for (const Dim& dim : shape) count = count * dim;
@@ -65,13 +77,10 @@ Shape broadcast(const Shape& a, const Shape& b) {
   for (size_t axis = 0; axis < b.size(); ++axis) {
     Dim& size = result[a.size() - b.size() + axis];
     const Dim& other = b[axis];
-    if (size == other || other == 1) continue;
-    if (size != 1 && size.value() && other.value()) fail("the shapes {} and {} do not broadcast", a, b);
-    if (size == 1 || other.value()) {
-      size = other;
-    } else if (!size.value()) {
-      size = Dim::unknown();  // Either of two symbols may be the one that is 1.
+    if (size.value() && other.value() && size != other && size != 1 && other != 1) {
+      fail("the shapes {} and {} do not broadcast", a, b);
     }
+    size = broadcast_size(size, other);
   }
   return result;
 }

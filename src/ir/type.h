@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,13 +12,18 @@ namespace burnish {
 
 using Shape = std::vector<Dim>;
 
+/// The most elements that a tensor's `contents` have: enough for the pads of any shape.
+constexpr int64_t kMaxContents = 32;
+
 /// What is known about a value before the model runs. The default stands for an absent optional input.
 struct TensorType {
   DType dtype = DType::kUndefined;
   /// Absent when not even the rank is known.
   std::optional<Shape> shape;
-  /// The elements of a short integer scalar or vector, such as a shape, where they follow from symbols alone.
+  /// The elements of a short integer or boolean scalar or vector, such as a shape. Some may be unknown.
   std::optional<std::vector<Dim>> contents;
+  /// Of an opaque value: its type as its file encodes it, if the file gave one.
+  std::shared_ptr<const std::string> encoded;
 
   bool present() const { return dtype != DType::kUndefined; }
   /// Fails when the rank is not known.
@@ -38,6 +44,8 @@ TensorType type_of(const TensorView& tensor);
 Shape shape_of(const Extents& extents);
 /// Absent unless every size is a number.
 std::optional<Extents> extents_of(const Shape& shape);
+/// With unknown in place of each anonymous size: the shape as it can be told to a user or a file.
+Shape public_shape(Shape shape);
 Dim element_count(std::span<const Dim> shape);
 
 /// `axis` in [0, rank), where a negative one counts from the end.

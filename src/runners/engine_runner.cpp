@@ -1,8 +1,10 @@
 #include "runners/engine_runner.h"
 
+#include <set>
+
 #include "base/brief_lock.h"
 #include "base/mapped_file.h"
-#include "compiler/compiled_graph.h"
+#include "compiler/compiled_model.h"
 #include "runtime/artifact.h"
 #include "runtime/context.h"
 
@@ -33,7 +35,10 @@ class EngineRunner : public Runner {
     if (file_) file_->check_unchanged();
     std::unique_ptr<Caller> caller = take_caller();
     caller->inputs.clear();
-    for (const Port& port : signature_.inputs) caller->inputs.push_back(*find_tensor(inputs, port.name));
+    for (const Port& port : signature_.inputs) {
+      const TensorView* given = find_tensor(inputs, port.name);
+      caller->inputs.push_back(given != nullptr ? *given : TensorView());
+    }
     const auto [plan, kept_rows] = compiled_.choose(outputs, caller->inputs);
     std::vector<Tensor> results = caller->context.run(plan, caller->inputs, kept_rows, pool_, options.profile);
     const auto lock = brief_lock();
@@ -52,11 +57,19 @@ class EngineRunner : public Runner {
   std::shared_ptr<const MappedFile> file_;
   Signature signature_;
   mutable ThreadPool pool_;
-  mutable CompiledGraph compiled_;
+  mutable CompiledModel compiled_;
   mutable std::vector<std::unique_ptr<Caller>> idle_callers_;  // Under `brief_lock`.
 };
 
 }  // namespace
+
+std::vector<std::string> missing_operators(const Graph& graph) {
+  std::set<std::string> names;
+  for_each_node(graph.body, [&](const Node& node) {
+    if (node.definition == nullptr) names.insert(node.domain.empty() ? node.op : node.domain + '.' + node.op);
+  });
+  return {names.begin(), names.end()};
+}
 
 std::unique_ptr<Runner> open_engine(const Model& model, const EngineOptions& options) {
   return std::make_unique<EngineRunner>(model.part(options.part).graph, options, nullptr);

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "ir/model.h"
 #include "runtime/runner.h"
@@ -18,7 +19,10 @@ struct EngineOptions {
   bool fuse = true;
 };
 
-/// Burnish's own engine, on the CPU.
+/// The operators of `graph` that the engine lacks, each once, as in "StringConcat" or "com.example.Op".
+std::vector<std::string> missing_operators(const Graph& graph);
+
+/// Burnish's own engine, on the CPU. A graph from an ONNX file is simplified and raised as it loads.
 std::unique_ptr<Runner> open_engine(const Model& model, const EngineOptions& options = {});
 std::unique_ptr<Runner> open_engine(const std::filesystem::path& artifact, const EngineOptions& options = {});
 

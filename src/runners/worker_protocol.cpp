@@ -99,7 +99,7 @@ class Codec {
   void transfer(Dim::Term& x) { (*this)(x.symbols, x.factor); }
   void transfer(IntegerRange& x) { (*this)(x.min, x.max, x.meaning); }
   void transfer(DimLimit& x) { (*this)(x.max, x.meaning); }
-  void transfer(Port& x) { (*this)(x.name, x.type.dtype, x.type.shape, x.range); }
+  void transfer(Port& x) { (*this)(x.name, x.type.dtype, x.type.shape, x.range, x.optional); }
   void transfer(Signature& x) { (*this)(x.inputs, x.outputs, x.dim_limits, x.names_bind); }
   void transfer(Profile::Entry& x) { (*this)(x.calls, x.seconds); }
   void transfer(EngineOptions& x) { (*this)(x.threads, x.part, x.fuse); }

@@ -5,89 +5,192 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "ir/evaluator.h"
 
 namespace burnish {
 namespace {
 
-void run_step(const Plan::Step& step, const KernelCall& call, Profile* profile) {
-  if (std::ranges::all_of(call.outputs, [](const TensorView& output) { return output.count() == 0; })) return;
-  if (profile == nullptr) return step.kernel->run(call);
-  const auto start = std::chrono::steady_clock::now();
-  step.kernel->run(call);
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  Profile::Entry& entry = profile->operators[step.label];
-  entry.seconds += elapsed.count();
-  ++entry.calls;
+using Mode = Plan::Step::Mode;
+using Space = Plan::Place::Space;
+
+void check_arguments(const Types& planned, std::span<const Tensor> given) {
+  if (planned.size() != given.size()) fail("its subgraph takes {} inputs, not {}", planned.size(), given.size());
+  const auto fits = [](const Dim& dim, int64_t size) { return dim.value().value_or(size) == size; };
+  for (size_t i = 0; i < given.size(); ++i) {
+    const TensorType& type = planned[i];
+    if (type.dtype == given[i].dtype && (!type.shape || std::ranges::equal(*type.shape, given[i].shape, fits)))
+      continue;
+    fail("input {} of its subgraph must be {}, but it is {}{}", i, type, given[i].dtype, given[i].shape);
+  }
 }
 
 }  // namespace
 
-std::vector<Tensor> Context::run(const Plan& plan, std::span<const TensorView> inputs, int64_t kept_rows,
-                                 ThreadPool& pool, Profile* profile) {
-  const int64_t scratch_stride = round_up(plan.scratch_bytes, kCacheLine);
-  bind_sizes(plan, inputs, kept_rows);
-  bind_arena(plan, scratch_stride * pool.size());
-  std::vector<Tensor> results;
-  results.reserve(plan.outputs.size());
-  for (const Plan::Operand& output : plan.outputs) results.push_back(Tensor::allocate(output.dtype, shape_of(output)));
+/// One run of one plan.
+class Context::Call {
+ public:
+  Call(Context& context, const Plan& plan, ThreadPool& pool, Profile* profile)
+      : context_(context),
+        plan_(plan),
+        pool_(pool),
+        profile_(profile),
+        scratch_stride_(round_up(plan.scratch_bytes, kCacheLine)),
+        outputs_(plan.outputs.size()) {}
 
-  const auto address_of = [&](const Plan::Place& place) -> void* {
-    switch (place.space) {
-      case Plan::Place::Space::kInput: return inputs[place.index].data;
-      case Plan::Place::Space::kConstant: return plan.constants[place.index].data;
-      case Plan::Place::Space::kArena: return buffers_[place.index];
-      case Plan::Place::Space::kOutput: return results[place.index].data;
-      default: return nullptr;
-    }
-  };
-  for (const Plan::Step& step : plan.steps) {
-    operands_.clear();
-    for (const auto* operands : {&step.inputs, &step.outputs}) {
-      for (const Plan::Operand& operand : *operands) {
-        operands_.push_back({operand.dtype, shape_of(operand), address_of(operand.place)});
+  std::vector<Tensor> run(std::span<const TensorView> inputs, int64_t kept_rows) {
+    bind_sizes(inputs, kept_rows);
+    bind_memory();
+    std::ranges::copy(inputs, context_.slots_.begin() + 1);
+    for (const Plan::Step& step : plan_.steps) {
+      try {
+        profile_ == nullptr || step.mode == Mode::kBlocks || step.label.empty() ? run(step) : run_timed(step);
+      } catch (const Error& error) {
+        fail("{}: {}", step.node, error.what());
       }
     }
-    const std::span<const TensorView> views = operands_;
-    run_step(step,
-             {views.first(step.inputs.size()), views.last(step.outputs.size()), pool, arena_.get(), scratch_stride},
-             profile);
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      const TensorView& value = view_of(plan_.outputs[i].slot);
+      outputs_[i] = plan_.outputs[i].copied ? Tensor::copy_of(value) : Tensor{value, std::move(outputs_[i].owner)};
+    }
+    return std::move(outputs_);
   }
-  return results;
+
+ private:
+  const TensorView& view_of(Plan::Slot slot) const {
+    if (slot < 0) return plan_.constants[~slot];
+    return context_.slots_[slot];
+  }
+
+  void bind_sizes(std::span<const TensorView> inputs, int64_t kept_rows) {
+    const auto size_of = [&](const std::string& name) {
+      const Plan::Symbol& symbol = *std::ranges::find(plan_.symbols, name, &Plan::Symbol::name);
+      return symbol.input == Plan::Symbol::kKeptRows ? kept_rows : inputs[symbol.input].shape[symbol.axis];
+    };
+    context_.sizes_.clear();
+    for (const Dim& size : plan_.sizes) context_.sizes_.push_back(size.evaluate(size_of));
+  }
+
+  void bind_memory() {
+    // A size is negative only for inputs that some step will refuse.
+    const auto bytes_of = [&](Plan::SizeId buffer) {
+      return checked_add(std::max<int64_t>(context_.sizes_[buffer], 0), kCacheLine - 1) / kCacheLine * kCacheLine;
+    };
+    const int64_t scratch_bytes = scratch_stride_ * pool_.size();
+    int64_t needed = scratch_bytes;
+    for (const Plan::SizeId buffer : plan_.buffers) needed = checked_add(needed, bytes_of(buffer));
+    std::byte* next = context_.arena_.at_least(needed) + scratch_bytes;
+    context_.buffers_.clear();
+    for (const Plan::SizeId buffer : plan_.buffers) {
+      context_.buffers_.push_back(next);
+      next += bytes_of(buffer);
+    }
+    if (std::ssize(context_.slots_) < plan_.slots) context_.slots_.resize(plan_.slots);
+    if (std::ssize(context_.growing_) < plan_.growing_buffers) context_.growing_.resize(plan_.growing_buffers);
+  }
+
+  void run_timed(const Plan::Step& step) {
+    const auto start = std::chrono::steady_clock::now();
+    run(step);
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    const bool reference = step.mode == Mode::kEvaluated || step.kernel->is_reference();
+    Profile::Entry& entry = profile_->operators[reference ? step.label + " (reference)" : step.label];
+    entry.seconds += elapsed.count();
+    ++entry.calls;
+  }
+
+  void run(const Plan::Step& step) {
+    if (step.mode == Mode::kBlocks || step.mode == Mode::kEvaluated) return run_owning(step);
+    std::vector<TensorView>& operands = context_.operands_;
+    operands.clear();
+    for (const Plan::Slot slot : step.inputs) operands.push_back(view_of(slot));
+    operands.resize(step.inputs.size() + step.results.size());
+    const std::span<const TensorView> inputs = std::span(operands).first(step.inputs.size());
+    const std::span<TensorView> outputs = std::span(operands).last(step.results.size());
+    if (step.mode == Mode::kChecked) infer_extents(*step.node.definition, step.node.attributes, inputs, outputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Plan::Result& result = step.results[i];
+      if (step.mode == Mode::kChecked) {
+        check_as_planned(result, outputs[i]);
+      } else {
+        outputs[i].dtype = result.dtype;
+        for (const Plan::SizeId size : *result.shape) outputs[i].shape.push_back(context_.sizes_[size]);
+      }
+      outputs[i].data = result.place.space == Space::kView ? inputs[0].data : memory_for(result.place, outputs[i]);
+      context_.slots_[result.slot] = outputs[i];
+    }
+    if (!step.kernel || std::ranges::all_of(outputs, [](const TensorView& view) { return view.count() == 0; })) return;
+    KernelCall call{inputs, outputs, pool_, context_.arena_.block.get(), scratch_stride_};
+    call.workspace = context_.workspace_.at_least(step.kernel->workspace_bytes(call));
+    step.kernel->run(call);
+  }
+
+  // Later steps rely on what was inferred, without looking.
+  void check_as_planned(const Plan::Result& result, const TensorView& view) const {
+    const auto fits = [&](Plan::SizeId planned, int64_t size) {
+      return planned == Plan::kLate || context_.sizes_[planned] == size;
+    };
+    if (view.dtype == result.dtype && (!result.shape || std::ranges::equal(*result.shape, view.shape, fits))) return;
+    fail("its result is {}{}, which is not what the engine planned for", view.dtype, view.shape);
+  }
+
+  void* memory_for(const Plan::Place& place, const TensorView& view) {
+    if (place.space == Space::kArena) return context_.buffers_[place.index];
+    if (place.space == Space::kGrowing) return context_.growing_[place.index].at_least(view.size_bytes());
+    return (outputs_[place.index] = Tensor::allocate(view.dtype, view.shape)).data;
+  }
+
+  // A step that makes its own tensors.
+  void run_owning(const Plan::Step& step) {
+    std::vector<Tensor> inputs;
+    for (const Plan::Slot slot : step.inputs) inputs.push_back(Tensor::borrow(view_of(slot)));
+    const auto run_block = [&](size_t block, std::span<const Tensor> arguments) {
+      if (block >= step.blocks.size()) fail("a subgraph is missing");
+      return run(step.blocks[block], arguments);
+    };
+    const std::vector<Tensor> made =
+        step.mode == Mode::kEvaluated
+            ? evaluate(step.node, inputs)
+            : step.node.definition->run_blocks({step.node.attributes, inputs, step.result_types, run_block});
+    if (made.size() < step.results.size()) fail("it gave {} of its {} outputs", made.size(), step.results.size());
+    for (size_t i = 0; i < step.results.size(); ++i) {
+      const Plan::Result& result = step.results[i];
+      check_as_planned(result, made[i]);
+      TensorView& kept = context_.slots_[result.slot] = made[i];
+      kept.data = memory_for(result.place, kept);
+      std::copy_n(made[i].bytes(), kept.size_bytes(), kept.bytes());
+    }
+  }
+
+  std::vector<Tensor> run(const Plan::Subplan& block, std::span<const Tensor> arguments) {
+    check_arguments(block.plan->arguments, arguments);
+    std::vector<TensorView> inputs(arguments.begin(), arguments.end());
+    for (const Plan::Slot slot : block.captured) inputs.push_back(view_of(slot));
+    if (!context_.inner_) context_.inner_ = std::make_unique<Context>();
+    return context_.inner_->run(*block.plan, inputs, 0, pool_, profile_);
+  }
+
+  Context& context_;
+  const Plan& plan_;
+  ThreadPool& pool_;
+  Profile* profile_;
+  int64_t scratch_stride_;
+  std::vector<Tensor> outputs_;
+};
+
+std::vector<Tensor> Context::run(const Plan& plan, std::span<const TensorView> inputs, int64_t kept_rows,
+                                 ThreadPool& pool, Profile* profile) {
+  return Call(*this, plan, pool, profile).run(inputs, kept_rows);
 }
 
-void Context::bind_sizes(const Plan& plan, std::span<const TensorView> inputs, int64_t kept_rows) {
-  const auto size_of = [&](const std::string& name) {
-    const Plan::Symbol& symbol = *std::ranges::find(plan.symbols, name, &Plan::Symbol::name);
-    return symbol.input == Plan::Symbol::kKeptRows ? kept_rows : inputs[symbol.input].shape[symbol.axis];
-  };
-  sizes_.clear();
-  for (const Dim& size : plan.sizes) sizes_.push_back(size.evaluate(size_of));
-}
-
-void Context::bind_arena(const Plan& plan, int64_t scratch_bytes) {
-  int64_t needed = scratch_bytes;
-  for (const Plan::SizeId buffer : plan.buffers) needed = checked_add(needed, round_up(sizes_[buffer], kCacheLine));
-  if (needed > capacity_) {
-    // Freed first, so that the old and new arenas are never held together. The margin costs nothing until it is
-    // touched, and spares slowly growing inputs a new arena on each call.
-    arena_.reset();
-    capacity_ = 0;
-    const int64_t with_margin = checked_add(needed, needed / 4);
-    arena_ = allocate(with_margin);
-    capacity_ = with_margin;
-  }
-  buffers_.clear();
-  std::byte* next = arena_.get() + scratch_bytes;
-  for (const Plan::SizeId buffer : plan.buffers) {
-    buffers_.push_back(next);
-    next += round_up(sizes_[buffer], kCacheLine);
-  }
-}
-
-Extents Context::shape_of(const Plan::Operand& operand) const {
-  Extents shape;
-  for (const Plan::SizeId size : operand.shape) shape.push_back(sizes_[size]);
-  return shape;
+std::byte* Context::Memory::at_least(int64_t bytes) {
+  if (bytes <= capacity && block) return block.get();
+  // Freed first, so that the old and new blocks are never held together. The margin costs nothing until it is
+  // touched, and spares slowly growing inputs a new block on each call.
+  *this = {};
+  const int64_t with_margin = checked_add(bytes, bytes / 4);
+  block = allocate(with_margin);
+  capacity = with_margin;
+  return block.get();
 }
 
 }  // namespace burnish

@@ -18,15 +18,25 @@ class Context {
                           Profile* profile);
 
  private:
-  void bind_sizes(const Plan& plan, std::span<const TensorView> inputs, int64_t kept_rows);
-  void bind_arena(const Plan& plan, int64_t scratch_bytes);
-  Extents shape_of(const Plan::Operand& operand) const;
+  class Call;
+
+  struct Memory {
+    std::shared_ptr<std::byte> block;
+    int64_t capacity = 0;
+
+    /// What it held is lost if it has to grow.
+    std::byte* at_least(int64_t bytes);
+  };
 
   std::vector<int64_t> sizes_;
   std::vector<std::byte*> buffers_;
+  std::vector<TensorView> slots_;
   std::vector<TensorView> operands_;
-  std::shared_ptr<std::byte> arena_;
-  int64_t capacity_ = 0;
+  Memory arena_;
+  Memory workspace_;
+  std::vector<Memory> growing_;
+  /// For subgraphs.
+  std::unique_ptr<Context> inner_;
 };
 
 }  // namespace burnish

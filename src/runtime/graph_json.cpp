@@ -12,7 +12,7 @@ namespace {
 constexpr int kMaxNesting = 64;
 
 Json dim_to_json(const Dim& dim) {
-  if (!dim.known()) return nullptr;
+  if (!dim.known() || dim.anonymous()) return nullptr;
   if (dim.value()) return *dim.value();
   if (dim.name() != nullptr) return *dim.name();
   Json terms = Json::array({Json{{"factor", dim.offset()}, {"symbols", Json::array()}}});
@@ -51,6 +51,32 @@ TensorType type_from_json(const Json& document) {
   return type;
 }
 
+Json origin_to_json(const Origin& origin) {
+  const auto shapes_to_json = [](const std::map<std::string, Shape>& shapes) {
+    Json document = Json::object();
+    for (const auto& [name, shape] : shapes) document[name] = type_to_json({DType::kOpaque, shape}).at("shape");
+    return document;
+  };
+  return {{"ir_version", origin.ir_version},
+          {"opsets", origin.opsets},
+          {"metadata", origin.metadata},
+          {"input_shapes", shapes_to_json(origin.input_shapes)},
+          {"output_shapes", shapes_to_json(origin.output_shapes)}};
+}
+
+std::shared_ptr<const Origin> origin_from_json(const Json& document) {
+  Origin origin{document.at("ir_version"), document.at("opsets"), document.at("metadata")};
+  const auto read_shapes = [&](const char* key, std::map<std::string, Shape>& shapes) {
+    for (const auto& [name, sizes] : document.at(key).items()) {
+      Shape& shape = shapes[name];
+      for (const Json& size : sizes) shape.push_back(dim_from_json(size));
+    }
+  };
+  read_shapes("input_shapes", origin.input_shapes);
+  read_shapes("output_shapes", origin.output_shapes);
+  return std::make_shared<const Origin>(std::move(origin));
+}
+
 // Floats are text, as JSON's numbers have no infinity.
 float float_from_json(const Json& document) {
   const auto& digits = document.get_ref<const std::string&>();
@@ -75,6 +101,7 @@ class GraphWriter {
       if (value.range) {
         input["range"] = {{"min", value.range->min}, {"max", value.range->max}, {"meaning", value.range->meaning}};
       }
+      if (value.preset) input["preset"] = number_weight_(value.preset, value.name);
       document["inputs"].push_back(std::move(input));
       define(id);
     }
@@ -87,7 +114,9 @@ class GraphWriter {
   Json node(const Node& node) {
     Json document = {
         {"op", node.op}, {"scope", node.scope}, {"inputs", operands(node.inputs)}, {"outputs", node.outputs.size()}};
-    for (const auto& [name, value] : node.attributes) document["attributes"][name] = attribute(value);
+    for (const auto& [name, value] : node.attributes) {
+      if (value != Attribute::Value(ConstantPtr())) document["attributes"][name] = attribute(value);
+    }
     for (const Block& inner : node.blocks) document["blocks"].push_back(block(inner));
     if (node.definition == nullptr) {
       document["domain"] = node.domain;
@@ -103,6 +132,8 @@ class GraphWriter {
     if (const auto* one = std::get_if<float>(&value)) return {{"float", text("{}", *one)}};
     if (const auto* one = std::get_if<std::string>(&value)) return {{"string", *one}};
     if (const auto* one = std::get_if<ConstantPtr>(&value)) return {{"weight", number_weight_(*one, "")}};
+    if (std::holds_alternative<Encoded>(value))
+      fail("an engine file cannot hold an attribute that Burnish cannot read");
     if (const auto* many = std::get_if<Integers>(&value)) return Json::object({{"ints", *many}});
     if (const auto* many = std::get_if<std::vector<std::string>>(&value)) return Json::object({{"strings", *many}});
     Json floats = Json::array();
@@ -138,12 +169,14 @@ class GraphReader {
   explicit GraphReader(FunctionRef<Value(int64_t)> weight) : weight_(weight) {}
 
   Graph read(const Json& document) {
+    if (document.contains("origin")) builder_.set_origin(origin_from_json(document.at("origin")));
     for (const Json& input : document.at("inputs")) {
       std::optional<IntegerRange> range;
       if (const auto found = input.find("range"); found != input.end()) {
         range = IntegerRange{found->at("min"), found->at("max"), found->at("meaning")};
       }
-      values_.push_back(builder_.input(input.at("name"), type_from_json(input.at("type")), range));
+      const ConstantPtr preset = input.contains("preset") ? weight_(input.at("preset")).constant : nullptr;
+      values_.push_back(builder_.input(input.at("name"), type_from_json(input.at("type")), range, preset));
     }
     const Values outputs = body(document, 0);
     for (size_t i = 0; i < outputs.size(); ++i) builder_.output(document.at("output_names").at(i), outputs[i]);
@@ -157,11 +190,7 @@ class GraphReader {
   Values body(const Json& document, int depth) {
     if (depth > kMaxNesting) fail("subgraphs nest more than {} deep", kMaxNesting);
     for (const Json& each : document.at("nodes")) {
-      Values outputs = node(each, depth);
-      // The stored count numbers the values, so that an operator may gain optional outputs in a later release.
-      const size_t count = each.at("outputs");
-      if (count > outputs.size()) fail("a node has {} outputs, but its operator gives {}", count, outputs.size());
-      outputs.resize(count);
+      const Values outputs = node(each, depth);
       values_.insert(values_.end(), outputs.begin(), outputs.end());
     }
     Values outputs = operands(document.at("outputs"));
@@ -188,7 +217,9 @@ class GraphReader {
     }
     const Operator* definition = find_operator(op);
     if (definition == nullptr) fail("this release of Burnish does not know the operator '{}'", op);
-    return builder_.node(*definition, std::move(inputs), attributes, std::move(blocks));
+    const size_t output_count = document.at("outputs");
+    if (output_count == 0 || output_count > Operator::kVariadic) fail("a node has {} outputs", output_count);
+    return builder_.node(*definition, std::move(inputs), attributes, std::move(blocks), output_count);
   }
 
   Block block(const Json& document, int depth) {
@@ -249,6 +280,7 @@ DType stored_dtype(const Json& document) {
 Json graph_to_json(const Graph& graph, FunctionRef<int64_t(const ConstantPtr&, const std::string&)> number_weight) {
   Json document = GraphWriter(graph, number_weight).block(graph.body);
   document["output_names"] = graph.output_names;
+  if (graph.origin) document["origin"] = origin_to_json(*graph.origin);
   Json& limits = document["dim_limits"] = Json::object();
   for (const auto& [name, limit] : graph.dim_limits) limits[name] = {{"max", limit.max}, {"meaning", limit.meaning}};
   return document;

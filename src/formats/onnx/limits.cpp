@@ -23,7 +23,7 @@ int64_t take_number(const std::string& key, std::string_view& rest) {
 
 Metadata limits_as_metadata(const Signature& signature) {
   Metadata metadata;
-  for (const auto& [name, type, range] : signature.inputs) {
+  for (const auto& [name, type, range, optional] : signature.inputs) {
     if (range) metadata[text("{}{}", kRangePrefix, name)] = text("{} {} {}", range->min, range->max, range->meaning);
   }
   for (const auto& [name, limit] : signature.dim_limits) {

@@ -33,7 +33,7 @@ Message encode_shape(const Shape& dims) {
     Message dimension;
     if (const auto size = dim.value()) {
       dimension.integer(dimension_field::kValue, *size);
-    } else if (dim.known()) {
+    } else if (dim.known() && !dim.anonymous()) {
       dimension.string(dimension_field::kParam, to_string(dim));
     }
     shape.message(shape_field::kDim, dimension);
@@ -180,6 +180,8 @@ class Encoder {
       return start_attribute(name, kString).string(kString, value);
     } else if constexpr (std::is_same_v<T, ConstantPtr>) {
       return start_attribute(name, kTensor).message(kTensor, encode_tensor(value));
+    } else if constexpr (std::is_same_v<T, Encoded>) {
+      fail("the attribute '{}' cannot be written", name);
     } else if constexpr (std::is_same_v<T, Block>) {
       return start_attribute(name, kGraph).message(kGraph, encode_subgraph(value));
     } else if constexpr (std::is_same_v<T, Integers>) {

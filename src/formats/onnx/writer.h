@@ -18,6 +18,8 @@ struct OnnxWriteOptions {
   /// Weights of more bytes than this, in all, go to the data file. ONNX Runtime maps that file, which is several times
   /// as fast as copying inline weights; but one file is easier to ship, so small models stay whole.
   int64_t max_inline_bytes = int64_t{256} << 20;
+  /// Receives a sentence when the opset or IR version of the graph's origin has to be raised.
+  std::vector<std::string>* notes = nullptr;
 };
 
 /// Streams a graph that has no large operators to `path`, with the weights in `<path>_data` when it is large. Returns

@@ -19,7 +19,19 @@ std::vector<Operator> reductions();
 std::vector<Operator> sequence();
 std::vector<Operator> shapes();
 
-inline constexpr std::array kFamilies = {activations, attention,     control_flow, elementwise, matmul,
-                                         movement,    normalization, reductions,   sequence,    shapes};
+// clang-format off
+inline constexpr std::array kFamilies = {
+    activations,
+    attention,
+    control_flow,
+    elementwise,
+    matmul,
+    movement,
+    normalization,
+    reductions,
+    sequence,
+    shapes,
+};
+// clang-format on
 
 }  // namespace burnish::ops

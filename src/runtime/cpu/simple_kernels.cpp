@@ -26,6 +26,7 @@ class Reference : public Kernel {
       : definition_(definition), attributes_(std::move(attributes)) {}
 
   void run(const KernelCall& call) const override { definition_.reference({attributes_, call.inputs, call.outputs}); }
+  bool is_reference() const override { return true; }
 
  private:
   const Operator& definition_;

@@ -1,0 +1,42 @@
+#include "passes/raise.h"
+
+#include <algorithm>
+
+#include "passes/decompose.h"
+#include "passes/raise/rules.h"
+#include "passes/simplify.h"
+
+namespace burnish {
+namespace {
+
+// In order: a later pattern may be made of what an earlier rule raised.
+const std::vector<raising::Rule> kRules = {};
+
+bool is_own(const Node& node) {
+  return node.definition != nullptr && node.definition->large() && (node.definition->since == 0 || node.is("Gelu"));
+}
+
+}  // namespace
+
+bool raising::Raiser::decline(std::string_view pattern, const Node& node, std::string reason) {
+  report_.near_matches.push_back({std::string(pattern), to_string(node), std::move(reason)});
+  return false;
+}
+
+Graph raise_operators(const Graph& graph, RaiseReport* report) {
+  RaiseReport result;
+  // The fused operators of ONNX and ONNX Runtime decompose into Burnish's.
+  Graph raised = simplify(decompose(graph, [](const Graph&, const Node& node) { return is_own(node); }));
+  for (const raising::Rule rule : kRules) {
+    raising::Raiser raiser(raised, result);
+    raised = raiser.sweep([&](Rewriter&, const Node& node) { return rule(raiser, node); });
+  }
+  raised = simplify(raised);
+  for_each_node(raised.body, [&](const Node& node) {
+    if (is_own(node)) ++result.fused[node.op];
+  });
+  if (report != nullptr) *report = std::move(result);
+  return raised;
+}
+
+}  // namespace burnish
