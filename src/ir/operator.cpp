@@ -27,6 +27,7 @@ void infer_extents(const Operator& definition, const Attributes& attributes, std
   const Types results = definition.infer({attributes, types, {}, inputs, outputs.size()});
   if (results.size() < outputs.size()) fail("expected at most {} outputs, got {}", results.size(), outputs.size());
   for (size_t position = 0; position < outputs.size(); ++position) {
+    if (results[position].rank() > kMaxRank) fail("a tensor can have at most {} dimensions", kMaxRank);
     const auto extents = extents_of(results[position].dims());
     if (!extents) fail("the shape of the output does not follow from the inputs");
     extents->count();  // Refuses a negative or overflowing size.

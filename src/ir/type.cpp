@@ -45,6 +45,7 @@ TensorType type_of(const TensorView& tensor) {
 Shape shape_of(const Extents& extents) { return {extents.begin(), extents.end()}; }
 
 std::optional<Extents> extents_of(const Shape& shape) {
+  if (shape.size() > kMaxRank) return std::nullopt;
   Extents extents;
   for (const Dim& dim : shape) {
     if (!dim.value()) return std::nullopt;

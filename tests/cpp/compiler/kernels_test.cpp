@@ -173,12 +173,12 @@ TEST(Planner, SizesThatWereOnlyAssumedEqualAreComparedOnEachCall) {
     Engine(b.finish()).run({data.floats({2, 4}), data.floats(given)});
   };
   EXPECT_ERROR(run("Concat", {{"axis", 1}}, {kLength, 4}, {900, 4}), "disagree on an axis that is not joined");
-  EXPECT_ERROR(run("Add", {}, {900, 4}, {900, 4}), "[2, 4] does not broadcast to [900, 4]");
+  EXPECT_ERROR(run("Add", {}, {900, 4}, {900, 4}), "[2, 4] and [900, 4] do not broadcast");
   EXPECT_ERROR(run("MatMul", {}, {kLength, 3}, {1, 3}), "disagree on the inner size");
 
   Builder b;
   b.output("y", b.op("Squeeze", {b.input("x", {DType::kFloat32, Shape{kBatch, 4}}), b.integers({0})}));
-  EXPECT_ERROR(Engine(b.finish()).run({data.floats({0, 4})}), "Squeeze may change the number of elements");
+  EXPECT_ERROR(Engine(b.finish()).run({data.floats({0, 4})}), "a squeezed axis");
 }
 
 TEST(Planner, AMatrixWithNoColumns) {

@@ -46,7 +46,8 @@ TEST(Dim, IsUnknownWhereNothingCanBeProved) {
   EXPECT_FALSE((kBatch * 3).divided_by(2).known());
   EXPECT_FALSE(kBatch.divided_by(kLength).known());
   EXPECT_FALSE(kBatch.divided_by(0).known());
-  EXPECT_EQ(to_string(broadcast({kBatch, 1, kBatch, kBatch}, {kLength, kLength, 4})), "[batch, length, ?, 4]");
+  EXPECT_EQ(to_string(public_shape(broadcast({kBatch, 1, kBatch, kBatch}, {kLength, kLength, 4}))),
+            "[batch, length, ?, 4]");
   EXPECT_ERROR(broadcast({2}, {3}), "do not broadcast");
 }
 

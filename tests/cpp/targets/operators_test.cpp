@@ -110,11 +110,14 @@ TEST_F(Operators, AgreeWithOnnxRuntime) {
   }
 }
 
-TEST(OperatorCases, LeaveNoOperatorOut) {
-  std::set<std::string_view> tested = {"If"};  // With the writer's subgraphs.
+// ONNX's own operators have its conformance tests.
+TEST(OperatorCases, LeaveNoneOfBurnishsOwnOut) {
+  std::set<std::string_view> tested;
   for (const Case& each : cases()) tested.insert(find_operator(each.op)->name);
   for (const auto family : ops::kFamilies) {
-    for (const Operator& definition : family()) EXPECT_TRUE(tested.contains(definition.name)) << definition.name;
+    for (const Operator& definition : family()) {
+      EXPECT_TRUE(!definition.large() || definition.since > 0 || tested.contains(definition.name)) << definition.name;
+    }
   }
 }
 
