@@ -11,11 +11,14 @@ namespace burnish::ops {
 std::vector<Operator> activations();
 std::vector<Operator> attention();
 std::vector<Operator> control_flow();
+std::vector<Operator> convolution();
 std::vector<Operator> elementwise();
 std::vector<Operator> matmul();
 std::vector<Operator> movement();
 std::vector<Operator> normalization();
+std::vector<Operator> pooling();
 std::vector<Operator> reductions();
+std::vector<Operator> resize();
 std::vector<Operator> sequence();
 std::vector<Operator> shapes();
 
@@ -24,11 +27,14 @@ inline constexpr std::array kFamilies = {
     activations,
     attention,
     control_flow,
+    convolution,
     elementwise,
     matmul,
     movement,
     normalization,
+    pooling,
     reductions,
+    resize,
     sequence,
     shapes,
 };
