@@ -13,6 +13,7 @@ std::vector<Operator> attention();
 std::vector<Operator> control_flow();
 std::vector<Operator> convolution();
 std::vector<Operator> elementwise();
+std::vector<Operator> gather();
 std::vector<Operator> matmul();
 std::vector<Operator> movement();
 std::vector<Operator> normalization();
@@ -21,6 +22,8 @@ std::vector<Operator> reductions();
 std::vector<Operator> resize();
 std::vector<Operator> sequence();
 std::vector<Operator> shapes();
+std::vector<Operator> slicing();
+std::vector<Operator> views();
 
 // clang-format off
 inline constexpr std::array kFamilies = {
@@ -29,6 +32,7 @@ inline constexpr std::array kFamilies = {
     control_flow,
     convolution,
     elementwise,
+    gather,
     matmul,
     movement,
     normalization,
@@ -37,6 +41,8 @@ inline constexpr std::array kFamilies = {
     resize,
     sequence,
     shapes,
+    slicing,
+    views,
 };
 // clang-format on
 

@@ -1,116 +1,130 @@
-// Operators that read, make or relabel shapes.
-#include "base/arithmetic.h"
+// Operators that read a shape, or make a tensor from a few numbers.
+#include <cmath>
+
 #include "ir/ops/families.h"
-#include "ir/ops/support.h"
+#include "ir/ops/indices.h"
 
 namespace burnish::ops {
 namespace {
 
+int64_t clamped_axis(const Attributes& attributes, std::string_view name, int64_t rank) {
+  const int64_t axis = attributes.integer(name);
+  return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+}
+
 Types infer_shape(const TypeQuery& query) {
   const TensorType& data = query.inputs[0];
-  return {{DType::kInt64, Shape{data.rank()}, data.dims()}};
+  if (!data.shape) return {{DType::kInt64, Shape{Dim::unknown()}}};
+  const int64_t start = clamped_axis(query.attributes, "start", data.rank());
+  const int64_t end = std::max(start, clamped_axis(query.attributes, "end", data.rank()));
+  return {{DType::kInt64, Shape{end - start}, Shape(data.dims().begin() + start, data.dims().begin() + end)}};
 }
 
 void run_shape(const Invocation& call) {
-  std::ranges::copy(call.inputs[0].shape, call.outputs[0].elements<int64_t>().begin());
+  const Extents& shape = call.inputs[0].shape;
+  const std::span<int64_t> sizes = call.outputs[0].elements<int64_t>();
+  std::copy_n(shape.begin() + clamped_axis(call.attributes, "start", shape.rank()), sizes.size(), sizes.begin());
+}
+
+Types infer_size(const TypeQuery& query) {
+  const TensorType& data = query.inputs[0];
+  return {{DType::kInt64, Shape{}, Shape{data.shape ? element_count(*data.shape) : Dim::unknown()}}};
+}
+
+void run_size(const Invocation& call) { call.outputs[0].elements<int64_t>()[0] = call.inputs[0].count(); }
+
+DType filler_type(const TypeQuery& query, size_t /*output*/) {
+  const ConstantPtr& value = query.attributes.tensor("value");
+  return value ? value->dtype() : DType::kFloat32;
+}
+
+Types infer_constant_of_shape(const TypeQuery& query) {
+  const ConstantPtr& value = query.attributes.tensor("value");
+  if (value && value->shape().count() != 1) fail("expected a value of one element, got {}", value->shape());
+  TensorType result{filler_type(query, 0), list_of(query, 0)};
+  for (const Dim& size : result.dims()) checked_size(size);
+  result.contents = elements_of(result);
+  if (result.contents) std::ranges::fill(*result.contents, value->materialize().integer_at(0));
+  return {result};
+}
+
+void run_constant_of_shape(const Invocation& call) {
+  const ConstantPtr& value = call.attributes.tensor("value");
+  const Tensor filler = value ? value->materialize() : Tensor();
+  copy_elements(filler, call.outputs[0], [](Extents&) { return false; }, filler.data);
 }
 
 Dim range_length(const Dim& start, const Dim& limit, const Dim& delta) {
   if (delta == 0) fail("the step is zero");
-  Dim distance = limit - start;
-  if (delta == 1 && distance.never_negative()) return distance;
-  if (!distance.value() || !delta.value()) return Dim::unknown();
+  if (!delta.value()) return Dim::derived("range", {limit - start, delta});
   const int64_t sign = *delta.value() < 0 ? -1 : 1;
-  return ceil_div(std::max<int64_t>(*distance.value() * sign, 0), *delta.value() * sign);
+  return ceil_divided(maximum((limit - start) * sign, 0), *(delta * sign).value());
+}
+
+Dim real_range_length(const TypeQuery& query) {
+  if (query.tensor(0) == nullptr || query.tensor(1) == nullptr || query.tensor(2) == nullptr) return Dim::unknown();
+  double distance = query.tensor(1)->real_at(0) - query.tensor(0)->real_at(0);
+  if (query.inputs[0].dtype != DType::kFloat64) distance = static_cast<float>(distance);
+  const double delta = query.tensor(2)->real_at(0);
+  const double length = std::ceil(distance / delta);
+  if (delta == 0 || !(length < 0x1p62)) fail("steps of {} never cover a distance of {}", delta, distance);
+  return static_cast<int64_t>(std::max(length, 0.0));
 }
 
 Types infer_range(const TypeQuery& query) {
-  std::vector<Dim> bounds;
+  const DType dtype = query.inputs[0].dtype;
   for (const TensorType& input : query.inputs) {
-    expect_rank(input, 0);
+    expect_one_element(input);
     expect_same_dtype(query.inputs[0], input);
-    bounds.push_back(input.contents ? input.contents->front() : Dim::unknown());
   }
-  return {{query.inputs[0].dtype, Shape{range_length(bounds[0], bounds[1], bounds[2])}}};
+  if (is_floating(dtype)) return {{dtype, Shape{real_range_length(query)}}};
+  const Dim start = integer_of(query, 0);
+  const Dim delta = integer_of(query, 2);
+  TensorType result{dtype, Shape{range_length(start, integer_of(query, 1), delta)}};
+  result.contents = elements_of(result);
+  for (int64_t i = 0; result.contents && i < std::ssize(*result.contents); ++i) {
+    (*result.contents)[i] = start + delta * i;
+  }
+  return {result};
 }
 
+template <class Wide>
+void fill_range(const TensorView& output, Wide start, Wide delta) {
+  const Line<Wide> line{output, 0, 1};
+  for (int64_t i = 0; i < output.shape[0]; ++i) line.store(i, start + static_cast<Wide>(i) * delta);
+}
+
+// No element is a sum of earlier ones, so `stash_type` changes nothing.
 void run_range(const Invocation& call) {
-  const int64_t start = call.inputs[0].integer_at(0);
-  const int64_t delta = call.inputs[2].integer_at(0);
-  const Line<int64_t> output{call.outputs[0], 0, 1};
-  for (int64_t i = 0; i < call.outputs[0].shape[0]; ++i) output.store(i, start + i * delta);
-}
-
-Types viewed_as(const TensorType& data, Shape shape) {
-  const bool still_followed = shape.size() <= 1;
-  return {{data.dtype, std::move(shape), still_followed ? data.contents : std::nullopt}};
-}
-
-// A zero copies the input's size on that axis, and one -1 takes what is left.
-Types infer_reshape(const TypeQuery& query) {
-  const TensorType& data = query.inputs[0];
-  const TensorType& target = query.inputs[1];
-  expect_rank(target, 1);
-  if (!target.contents) return viewed_as(data, Shape(target.fixed(0), Dim::unknown()));
-  Shape shape = *target.contents;
-  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis] == 0) shape[axis] = data.dim(axis);
+  if (is_floating(call.outputs[0].dtype)) {
+    fill_range(call.outputs[0], call.inputs[0].real_at(0), call.inputs[2].real_at(0));
+  } else {
+    fill_range(call.outputs[0], call.inputs[0].integer_at(0), call.inputs[2].integer_at(0));
   }
-  const Dim count = element_count(data.dims());
-  if (const auto rest = std::ranges::find(shape, Dim(-1)); rest != shape.end()) {
-    *rest = 1;
-    *rest = count.divided_by(element_count(shape));
-  }
-  const Dim excess = element_count(shape) - count;
-  if (excess != 0 && (excess.value() || (count.value() && extents_of(*target.contents)))) {
-    fail("cannot give {} the shape {}", data, *target.contents);
-  }
-  if (excess != 0) shape.assign(shape.size(), Dim::unknown());
-  return viewed_as(data, shape);
-}
-
-Integers sorted_axes(const TensorType& axes, int64_t rank) {
-  Integers sorted = axes.numbers();
-  for (int64_t& axis : sorted) axis = normalize_axis(axis, rank);
-  std::ranges::sort(sorted);
-  if (std::ranges::adjacent_find(sorted) != sorted.end()) fail("the axes [{}] repeat", join(sorted));
-  return sorted;
-}
-
-Types infer_unsqueeze(const TypeQuery& query) {
-  Shape shape = query.inputs[0].dims();
-  for (const int64_t axis : sorted_axes(query.inputs[1], std::ssize(shape) + std::ssize(query.inputs[1].numbers()))) {
-    shape.insert(shape.begin() + axis, 1);
-  }
-  return viewed_as(query.inputs[0], shape);
-}
-
-Types infer_squeeze(const TypeQuery& query) {
-  Shape shape = query.inputs[0].dims();
-  int64_t removed = 0;
-  for (const int64_t axis : sorted_axes(query.inputs[1], std::ssize(shape))) {
-    expect_same_size(shape[axis - removed], 1, "the size of a squeezed axis");
-    shape.erase(shape.begin() + axis - removed++);
-  }
-  return viewed_as(query.inputs[0], shape);
-}
-
-Operator view(std::string_view name, int inputs, Types (*infer)(const TypeQuery&)) {
-  return {name, inputs, inputs, Operator::Kind::kView, {}, infer, [](const Invocation& call) {
-            std::copy_n(call.inputs[0].bytes(), call.inputs[0].size_bytes(), call.outputs[0].bytes());
-          }};
 }
 
 }  // namespace
 
 std::vector<Operator> shapes() {
   return {
-      {.name = "Shape", .infer = infer_shape, .reference = run_shape},
-      {.name = "Range", .min_inputs = 3, .max_inputs = 3, .infer = infer_range, .reference = run_range},
-      view("Identity", 1, [](const TypeQuery& query) { return Types{query.inputs[0]}; }),
-      view("Reshape", 2, infer_reshape),
-      view("Unsqueeze", 2, infer_unsqueeze),
-      view("Squeeze", 2, infer_squeeze),
+      {.name = "Shape",
+       .attributes = {{"start", 0}, {"end", std::numeric_limits<int64_t>::max()}},  // An end past the rank is clamped.
+       .infer = infer_shape,
+       .reference = run_shape,
+       .element_type = always_int64,
+       .takes_packed = true},
+      {.name = "Size", .infer = infer_size, .reference = run_size, .element_type = always_int64, .takes_packed = true},
+      {.name = "ConstantOfShape",
+       .attributes = {{"value", ConstantPtr()}},  // None is a float32 zero.
+       .infer = infer_constant_of_shape,
+       .reference = run_constant_of_shape,
+       .element_type = filler_type},
+      {.name = "Range",
+       .min_inputs = 3,
+       .max_inputs = 3,
+       .attributes = {{"stash_type", 1}},
+       .infer = infer_range,
+       .reference = run_range},
   };
 }
 
