@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/minifloat.h"
 
 namespace burnish {
 namespace {
@@ -50,6 +51,15 @@ struct BFloat {
   explicit operator double() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
 };
 
+template <DType kType>
+struct Float8 {
+  uint8_t code;
+
+  Float8() = default;
+  explicit Float8(double value) : code(encode_minifloat(kType, value)) {}
+  explicit operator double() const { return decode_minifloat(kType, code); }
+};
+
 // Any byte but zero is true, which C++'s bool does not promise.
 struct Boolean {
   uint8_t byte;
@@ -75,13 +85,18 @@ void visit_type(DType dtype, const Visitor& visit) {
     case DType::kUint16: return visit(uint16_t{});
     case DType::kUint32: return visit(uint32_t{});
     case DType::kUint64: return visit(uint64_t{});
+    case DType::kFloat8E4M3FN: return visit(Float8<DType::kFloat8E4M3FN>{});
+    case DType::kFloat8E4M3FNUZ: return visit(Float8<DType::kFloat8E4M3FNUZ>{});
+    case DType::kFloat8E5M2: return visit(Float8<DType::kFloat8E5M2>{});
+    case DType::kFloat8E5M2FNUZ: return visit(Float8<DType::kFloat8E5M2FNUZ>{});
+    case DType::kFloat8E8M0: return visit(Float8<DType::kFloat8E8M0>{});
     default: fail("{} elements cannot be converted", dtype);
   }
 }
 
 template <class To, class From>
 To convert_one(From value) {
-  if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
+  if constexpr (std::is_arithmetic_v<To> && std::is_integral_v<From>) {
     return static_cast<To>(value);
   } else if constexpr (std::is_integral_v<To>) {
     const auto real = static_cast<double>(value);
@@ -104,19 +119,28 @@ void convert_run(const std::byte* from, int64_t from_stride, std::byte* to, int6
   }
 }
 
+template <class Wide>
+void widen(DType from_type, const std::byte* from, int64_t from_stride, std::byte* to, int64_t count) {
+  visit_type(from_type, [&]<class From>(From) { convert_run<From, Wide>(from, from_stride, to, count); });
+}
+
+template <class Wide>
+void narrow(const std::byte* from, int64_t from_stride, DType to_type, std::byte* to, int64_t count) {
+  visit_type(to_type, [&]<class To>(To) { convert_run<Wide, To>(from, from_stride, to, count); });
+}
+
 // Going through one wide type needs a loop for each type rather than for each pair of types.
 template <class Wide>
 void convert_through(DType from_type, const std::byte* from, int64_t from_stride, DType to_type, std::byte* to,
                      int64_t count) {
+  if (to_type == dtype_of<Wide>()) return widen<Wide>(from_type, from, from_stride, to, count);
+  if (from_type == dtype_of<Wide>()) return narrow<Wide>(from, from_stride, to_type, to, count);
   constexpr int64_t kRun = 256;
   std::array<std::byte, kRun * sizeof(Wide)> wide;
   for (int64_t done = 0; done < count; done += kRun) {
     const int64_t run = std::min(kRun, count - done);
-    visit_type(from_type, [&]<class From>(From) {
-      convert_run<From, Wide>(from + done * from_stride * int64_t{sizeof(From)}, from_stride, wide.data(), run);
-    });
-    visit_type(to_type,
-               [&]<class To>(To) { convert_run<Wide, To>(wide.data(), 1, to + done * int64_t{sizeof(To)}, run); });
+    widen<Wide>(from_type, from + done * from_stride * (bit_width(from_type) / 8), from_stride, wide.data(), run);
+    narrow<Wide>(wide.data(), 1, to_type, to + done * (bit_width(to_type) / 8), run);
   }
 }
 
@@ -128,6 +152,10 @@ void convert(DType from_type, const void* from, int64_t from_stride, DType to_ty
   auto* target = static_cast<std::byte*>(to);
   if (from_type == to_type && from_stride == 1) {
     std::memcpy(to, from, byte_size(to_type, count));
+  } else if (from_type == DType::kInt64 && to_type == DType::kFloat32) {
+    convert_run<int64_t, float>(source, from_stride, target, count);  // Through a double it would round twice.
+  } else if (from_type == DType::kUint64 && to_type == DType::kFloat32) {
+    convert_run<uint64_t, float>(source, from_stride, target, count);
   } else if (is_floating(from_type) || is_floating(to_type)) {
     convert_through<double>(from_type, source, from_stride, to_type, target, count);
   } else {

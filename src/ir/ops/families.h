@@ -9,11 +9,14 @@ namespace burnish::ops {
 
 // Each is defined by the file of its name.
 std::vector<Operator> activations();
+std::vector<Operator> arithmetic();
 std::vector<Operator> attention();
+std::vector<Operator> cast();
 std::vector<Operator> control_flow();
 std::vector<Operator> convolution();
-std::vector<Operator> elementwise();
+std::vector<Operator> cumulative();
 std::vector<Operator> gather();
+std::vector<Operator> logic();
 std::vector<Operator> matmul();
 std::vector<Operator> movement();
 std::vector<Operator> normalization();
@@ -23,16 +26,21 @@ std::vector<Operator> resize();
 std::vector<Operator> sequence();
 std::vector<Operator> shapes();
 std::vector<Operator> slicing();
+std::vector<Operator> softmax();
+std::vector<Operator> unary();
 std::vector<Operator> views();
 
 // clang-format off
 inline constexpr std::array kFamilies = {
     activations,
+    arithmetic,
     attention,
+    cast,
     control_flow,
     convolution,
-    elementwise,
+    cumulative,
     gather,
+    logic,
     matmul,
     movement,
     normalization,
@@ -42,6 +50,8 @@ inline constexpr std::array kFamilies = {
     sequence,
     shapes,
     slicing,
+    softmax,
+    unary,
     views,
 };
 // clang-format on

@@ -1,48 +1,74 @@
+#include <cmath>
+
 #include "ir/builder.h"
 #include "ir/ops/families.h"
-#include "ir/ops/support.h"
+#include "ir/ops/map.h"
+#include "ir/ops/matrix_product.h"
 
 namespace burnish::ops {
 namespace {
 
 Types infer_matmul(const TypeQuery& query) {
-  const TensorType& a = query.inputs[0];
-  const TensorType& b = query.inputs[1];
-  expect_floating(a);
-  expect_same_dtype(a, b);
-  expect_same_size(a.dim(-1), b.dim(-2), "the inner size");
-  const Dim& rows = a.dim(-2);
-  Shape shape = broadcast({a.dims().begin(), a.dims().end() - 2}, {b.dims().begin(), b.dims().end() - 2});
-  shape.insert(shape.end(), {rows, b.dim(-1)});
-  return {{a.dtype, shape}};
+  expect_same_dtype(query.inputs[0], query.inputs[1]);
+  return {{query.inputs[0].dtype, product_shape(query.inputs[0], query.inputs[1])}};
 }
 
 void run_matmul(const Invocation& call) {
-  const TensorView& output = call.outputs[0];
-  const int rank = output.shape.rank();
-  const int64_t rows = output.shape[rank - 2];
-  const int64_t columns = output.shape.back();
-  const int64_t depth = call.inputs[0].shape.back();
-  expect_same_size(depth, call.inputs[1].shape[call.inputs[1].shape.rank() - 2], "the inner size");
-  const Tensor a = Tensor::cast_of(call.inputs[0], DType::kFloat64);
-  const Tensor b = Tensor::cast_of(call.inputs[1], DType::kFloat64);
-  std::vector<double> sums(columns);
-  for (int64_t row = 0; row < output.count() / columns; ++row) {
-    const auto matrix_of = [&](const Tensor& operand) {
-      Extents repeated = output.shape;
-      for (const int back : {1, 2}) repeated[rank - back] = operand.shape[operand.shape.rank() - back];
-      return operand.elements<double>().data() +
-             offset_at(row / rows, output.shape, rank - 2, broadcast_strides(operand.shape, repeated));
-    };
-    const double* left = matrix_of(a) + row % rows * depth;
-    const double* right = matrix_of(b);
-    std::ranges::fill(sums, 0);
-    for (int64_t k = 0; k < depth; ++k) {
-      for (int64_t column = 0; column < columns; ++column) sums[column] += left[k] * right[k * columns + column];
-    }
-    convert(DType::kFloat64, sums.data(), 1, output.dtype, output.bytes() + byte_size(output.dtype, row * columns),
-            columns);
+  const DType wide = is_floating(call.inputs[0].dtype) ? DType::kFloat64 : DType::kInt64;
+  multiply(Tensor::cast_of(call.inputs[0], wide), Tensor::cast_of(call.inputs[1], wide), call.outputs[0]);
+}
+
+Types infer_gemm(const TypeQuery& query) {
+  const TensorType& c = query.inputs[2];
+  const auto matrix = [&](const TensorType& type, std::string_view flag) {
+    if (!type.shape) return Shape(2, Dim::unknown());
+    expect_rank(type, 2);
+    return query.attributes.integer(flag) != 0 ? Shape{type.dim(1), type.dim(0)} : type.dims();
+  };
+  const Shape a = matrix(query.inputs[0], "transA");
+  const Shape b = matrix(query.inputs[1], "transB");
+  expect_same_dtype(query.inputs[0], query.inputs[1]);
+  expect_same_size(a[1], b[0], "the inner size");
+  const Shape shape{a[0], b[1]};
+  if (c.present()) expect_same_dtype(query.inputs[0], c);
+  if (c.shape) expect_broadcasts_to(c.dims(), shape);
+  return {{query.inputs[0].dtype, shape}};
+}
+
+template <class Wide>
+Tensor widened(const TensorView& matrix, bool transpose) {
+  if (!transpose) return Tensor::cast_of(matrix, dtype_of<Wide>());
+  const Tensor result = Tensor::allocate(dtype_of<Wide>(), {matrix.shape[1], matrix.shape[0]});
+  const std::span<Wide> elements = result.elements<Wide>();
+  for (int64_t row = 0; !elements.empty() && row < result.shape[0]; ++row) {
+    Line<Wide>{matrix, row, matrix.shape[1]}.load(0, matrix.shape[0], &elements[row * matrix.shape[0]]);
   }
+  return result;
+}
+
+template <class Wide>
+void gemm(const Invocation& call) {
+  const Tensor product = Tensor::allocate(dtype_of<Wide>(), call.outputs[0].shape);
+  multiply(widened<Wide>(call.inputs[0], call.attributes.integer("transA") != 0),
+           widened<Wide>(call.inputs[1], call.attributes.integer("transB") != 0), product);
+  const auto alpha = static_cast<Wide>(call.attributes.real("alpha"));
+  const auto beta = static_cast<Wide>(call.attributes.real("beta"));
+  // As in BLAS, a C that is scaled by zero is not read, so that it may hold anything.
+  if (call.inputs[2].present() && beta != 0) {
+    const std::array<TensorView, 2> terms{product, call.inputs[2]};
+    map<Wide>(terms, call.outputs[0], [&](Wide ab, Wide c) { return plus(times(alpha, ab), times(beta, c)); });
+  } else {
+    map<Wide>(std::array<TensorView, 1>{product}, call.outputs[0], [&](Wide ab) { return times(alpha, ab); });
+  }
+}
+
+void run_gemm(const Invocation& call) {
+  const auto is_whole = [&](std::string_view name) {
+    const float factor = call.attributes.real(name);
+    return std::abs(factor) < 0x1p63F && factor == std::trunc(factor);
+  };
+  const bool exact = !is_floating(call.inputs[0].dtype) && is_whole("alpha") && is_whole("beta");
+  exact ? gemm<int64_t>(call) : gemm<double>(call);
 }
 
 // Linear(x [..., K], weight [N, K], bias [N]?), as in PyTorch.
@@ -74,6 +100,12 @@ Values decompose_linear(Builder& b, const Attributes& /*attributes*/, const Valu
 std::vector<Operator> matmul() {
   return {
       {.name = "MatMul", .min_inputs = 2, .max_inputs = 2, .infer = infer_matmul, .reference = run_matmul},
+      {.name = "Gemm",
+       .min_inputs = 2,
+       .max_inputs = 3,
+       .attributes = {{"alpha", 1.0F}, {"beta", 1.0F}, {"transA", 0}, {"transB", 0}},
+       .infer = infer_gemm,
+       .reference = run_gemm},
       {.name = "Linear", .min_inputs = 2, .max_inputs = 3, .infer = infer_linear, .decompose = decompose_linear},
   };
 }

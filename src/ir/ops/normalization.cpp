@@ -8,25 +8,6 @@
 namespace burnish::ops {
 namespace {
 
-Types infer_softmax(const TypeQuery& query) {
-  normalize_axis(query.attributes.integer("axis"), query.inputs[0].rank());
-  return same_as_floating_input(query);
-}
-
-void run_softmax(const Invocation& call) {
-  const Extents& shape = call.inputs[0].shape;
-  const int64_t axis = normalize_axis(call.attributes.integer("axis"), shape.rank());
-  for_each_line(shape, axis, [&](int64_t start, int64_t stride) {
-    const Line<double> input{call.inputs[0], start, stride};
-    const Line<double> output{call.outputs[0], start, stride};
-    double largest = -std::numeric_limits<double>::infinity();
-    input.for_each(shape[axis], [&](int64_t, double x) { largest = std::max(largest, x); });
-    double sum = 0;
-    input.for_each(shape[axis], [&](int64_t, double x) { sum += std::exp(x - largest); });
-    input.for_each(shape[axis], [&](int64_t i, double x) { output.store(i, std::exp(x - largest) / sum); });
-  });
-}
-
 // LayerNorm(x [..., H], scale [H], shift [H]), over the last axis.
 Types infer_layer_norm(const TypeQuery& query) {
   const TensorType& x = query.inputs[0];
@@ -50,7 +31,6 @@ Values decompose_layer_norm(Builder& b, const Attributes& attributes, const Valu
 
 std::vector<Operator> normalization() {
   return {
-      {.name = "Softmax", .attributes = {{"axis", -1}}, .infer = infer_softmax, .reference = run_softmax},
       {.name = "LayerNorm",
        .min_inputs = 3,
        .max_inputs = 3,
