@@ -11,6 +11,7 @@
 #include "compiler/weight_layout.h"
 #include "ir/operator.h"
 #include "passes/decompose.h"
+#include "passes/fold_transposes.h"
 #include "passes/outputs.h"
 
 namespace burnish {
@@ -25,7 +26,7 @@ CompiledGraph::CompiledGraph(const Graph& graph, Isa isa, bool fuse, ThreadPool&
   for_each_node(graph.body, [](const Node& node) {
     if (node.definition == nullptr) fail("the engine does not implement the operator {}", node);
   });
-  const Graph supported = decompose(graph, &keep_whole);
+  const Graph supported = fold_transposes(decompose(graph, &keep_whole));
   graph_ = load_weights(supported, cpu::routines_for(isa).panel_width, pool);
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "compiler/cpu_lowering.h"
+#include "runtime/cpu/group_norm.h"
 #include "runtime/cpu/kernels.h"
 
 namespace burnish {
@@ -34,6 +35,9 @@ std::unique_ptr<Kernel> make_transformer_kernel(const Graph& graph, const Node& 
                           weights_of(graph, node), weights_of(graph, next_gemm(graph, node)));
   }
   if (node.is("SumNorm")) return cpu::make_sum_norm(routines, attributes.real("epsilon"));
+  if (node.is("GroupNorm") && cpu_implements(graph, node)) {
+    return cpu::make_group_norm(isa, attributes.integer("groups"), attributes.real("epsilon"), false);
+  }
   if (node.is("SequencePool")) return cpu::make_pool(routines, ops::pool_mode(attributes));
   if (node.is("SequenceAttention")) {
     const int64_t heads = attributes.integer("heads");

@@ -73,7 +73,7 @@ Values addends_of(const Rewriter& b, ValueId sum) {
 }
 
 ValueId build_sum_norm(Rewriter& b, const Node& norm, bool fuse) {
-  Values inputs = {b.mapped(norm.inputs[1]), b.mapped(norm.inputs[2])};
+  Values inputs = {b.mapped(norm.inputs[1]), b.mapped(norm.input(2))};
   for (const ValueId addend : fuse ? addends_of(b, norm.inputs[0]) : Values{norm.inputs[0]}) {
     const Node* lookup = fuse ? b.usage().sole_producer(addend, "Gather") : nullptr;
     if (lookup != nullptr && lookup->attributes.integer("axis") == 0 &&
@@ -106,7 +106,7 @@ bool lower(Rewriter& b, const Node& node, int64_t panel_width, bool fuse) {
   ValueId result = ValueId::kNone;
   if (chain.linear != nullptr) result = build_gemm(b, chain, panel_width);
   if (node.definition->large() && cpu_implements(b.source(), node)) {
-    if (node.is("LayerNorm")) result = build_sum_norm(b, node, fuse);
+    if (node.is("LayerNorm") || node.is("RMSNorm")) result = build_sum_norm(b, node, fuse);
     if (node.is("Attention")) result = build_attention(b, node);
     if (node.is("Pool")) result = build_pool(b, node);
   }
@@ -163,6 +163,8 @@ bool cpu_implements(const Graph& graph, const Node& node) {
            (!type(2).present() || type(2).dim(0) == type(1).dim(0));
   }
   if (node.is("LayerNorm")) return type(0).dim(-1) == type(1).dim(0) && type(0).dim(-1) == type(2).dim(0);
+  if (node.is("RMSNorm")) return type(0).dim(-1) == type(1).dim(0);
+  if (node.is("GroupNorm")) return true;
   if (node.is("Attention")) {
     return same_sizes(type(0), type(1), 1) && same_sizes(type(1), type(2), 2) &&
            (!type(3).present() || same_sizes(type(1), type(3), 2)) &&

@@ -28,8 +28,8 @@ const Operator& spread_rows();
 /// matrix. `widths` holds their sizes before packing.
 const Operator& gemm();
 
-/// (scale, shift, then indices? and a source for each term) -> LayerNorm of the terms' sum. A term is its source, or
-/// the source's rows at the indices, and may lack leading axes.
+/// (scale, shift?, then indices? and a source for each term) -> LayerNorm, or with no shift RMSNorm, of the terms' sum.
+/// A term is its source, or the source's rows at the indices, and may lack leading axes.
 const Operator& sum_norm();
 
 /// (query, key, value, key_bias?, distance_bias?, query_starts?, key_starts?, query_positions?, key_positions?).

@@ -9,8 +9,13 @@
 namespace burnish {
 namespace {
 
+// Their patterns have no node in common, so they share a sweep.
+bool raise_layer(raising::Raiser& b, const Node& node) {
+  return raise_linear(b, node) || raise_row_norm(b, node) || raise_group_norm(b, node) || raise_activation(b, node);
+}
+
 // In order: a later pattern may be made of what an earlier rule raised.
-const std::vector<raising::Rule> kRules = {};
+const std::vector<raising::Rule> kRules = {raise_layer};
 
 bool is_own(const Node& node) {
   return node.definition != nullptr && node.definition->large() && (node.definition->since == 0 || node.is("Gelu"));
@@ -19,8 +24,16 @@ bool is_own(const Node& node) {
 }  // namespace
 
 bool raising::Raiser::decline(std::string_view pattern, const Node& node, std::string reason) {
-  report_.near_matches.push_back({std::string(pattern), to_string(node), std::move(reason)});
+  if (declined_.insert(&node).second) {
+    report_.near_matches.push_back({std::string(pattern), to_string(node), std::move(reason)});
+  }
   return false;
+}
+
+ValueId raising::Raiser::transposed(ValueId matrix) {
+  const auto [place, added] = transposes_.try_emplace(matrix);
+  if (added) place->second = constant(Constant::transposed(source()[matrix].constant), source()[matrix].name);
+  return place->second;
 }
 
 Graph raise_operators(const Graph& graph, RaiseReport* report) {

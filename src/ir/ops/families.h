@@ -20,6 +20,8 @@ std::vector<Operator> logic();
 std::vector<Operator> matmul();
 std::vector<Operator> movement();
 std::vector<Operator> normalization();
+std::vector<Operator> onnx_norms();
+std::vector<Operator> ort_fusions();
 std::vector<Operator> pooling();
 std::vector<Operator> reductions();
 std::vector<Operator> resize();
@@ -44,6 +46,8 @@ inline constexpr std::array kFamilies = {
     matmul,
     movement,
     normalization,
+    onnx_norms,
+    ort_fusions,
     pooling,
     reductions,
     resize,

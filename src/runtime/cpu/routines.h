@@ -72,7 +72,7 @@ struct RowNorm {
   const float* const* terms;
   int64_t term_count;
   const float* scale;
-  const float* shift;
+  const float* shift;  // Null for RMSNorm, which does not centre either.
   float epsilon;
   int64_t width;
   float* output;

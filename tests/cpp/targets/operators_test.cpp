@@ -51,6 +51,8 @@ std::vector<Case> cases() {
       {"Linear", {reals({3, 6}), reals({5, 6}, 2), reals({5}, 3)}},
       {"Softmax", {x}, {{"axis", 1}}},
       {"LayerNorm", {x, reals({6}, 2), reals({6}, 3)}, {{"epsilon", 0.5F}}},
+      {"RMSNorm", {x, reals({6}, 2)}, {{"epsilon", 0.5F}}},
+      {"GroupNorm", {x, reals({4}, 2), reals({4}, 3)}, {{"epsilon", 0.5F}, {"groups", 2}}},
       {"Gather", {x, wholes({2, 3})}, {{"axis", -2}}},
       {"Gather", {x, number(-1)}},
       {"Transpose", {x}, {{"perm", Integers{2, 0, 1}}}},

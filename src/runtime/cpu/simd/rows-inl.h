@@ -22,7 +22,8 @@ inline void normalize(const RowNorm& row) {
     }
   }
   Vector total = hn::Zero(kFloats);
-  for (int64_t at = 0; at < width; at += kLanes) total = hn::Add(total, load(sums + at, width - at));
+  for (int64_t at = 0; shift != nullptr && at < width; at += kLanes)
+    total = hn::Add(total, load(sums + at, width - at));
   const Vector mean = hn::Div(hn::SumOfLanes(kFloats, total), splat(static_cast<float>(width)));
   // Squares are taken about the mean, as the one-pass formula cancels when the mean dwarfs the spread.
   Vector squares = hn::Zero(kFloats);
@@ -35,7 +36,8 @@ inline void normalize(const RowNorm& row) {
   for (int64_t at = 0; at < width; at += kLanes) {
     const int64_t left = width - at;
     const Vector standard = hn::Mul(hn::Sub(load(sums + at, left), mean), factor);
-    store(hn::MulAdd(standard, load(scale + at, left), load(shift + at, left)), output + at, left);
+    const Vector offset = shift != nullptr ? load(shift + at, left) : hn::Zero(kFloats);
+    store(hn::MulAdd(standard, load(scale + at, left), offset), output + at, left);
   }
 }
 
