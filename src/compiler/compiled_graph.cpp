@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "compiler/cpu_kernels.h"
 #include "compiler/cpu_lowering.h"
+#include "compiler/image/lowering.h"
 #include "compiler/planner.h"
 #include "compiler/skip_padding.h"
 #include "compiler/weight_layout.h"
@@ -27,7 +28,7 @@ CompiledGraph::CompiledGraph(const Graph& graph, Isa isa, bool fuse, ThreadPool&
     if (node.definition == nullptr) fail("the engine does not implement the operator {}", node);
   });
   const Graph supported = fold_transposes(decompose(graph, &keep_whole));
-  graph_ = load_weights(supported, cpu::routines_for(isa).panel_width, pool);
+  graph_ = load_weights(lower_images(supported, isa, fuse), cpu::routines_for(isa).panel_width, pool);
 }
 
 CompiledGraph::Choice CompiledGraph::choose(std::span<const size_t> outputs, std::span<const TensorView> inputs) {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "compiler/cpu_lowering.h"
+#include "compiler/image/ops.h"
 #include "runtime/cpu/group_norm.h"
 #include "runtime/cpu/kernels.h"
 
@@ -52,6 +53,7 @@ std::unique_ptr<Kernel> make_transformer_kernel(const Graph& graph, const Node& 
 // Each gives null for a node that is not its own, or that it cannot do.
 // clang-format off
 constexpr std::array kKernelMakers = {
+    make_image_kernel,
     make_transformer_kernel,
 };
 // clang-format on

@@ -1,0 +1,139 @@
+// The transforms of Winograd's F(2x2, 3x3) and F(4x4, 3x3), on a vector of channels at a time.
+#if defined(BURNISH_SIMD_WINOGRAD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef BURNISH_SIMD_WINOGRAD_INL_H
+#undef BURNISH_SIMD_WINOGRAD_INL_H
+#else
+#define BURNISH_SIMD_WINOGRAD_INL_H
+#endif
+
+#include "runtime/cpu/simd/epilogue-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace burnish::cpu::HWY_NAMESPACE::image {
+
+constexpr float kNear2 = kNearPoint * kNearPoint;
+constexpr float kFar2 = kFarPoint * kFarPoint;
+
+// From the pixels along one axis to points, in the order 0, +-1 or +-near and +-far, infinity.
+HWY_INLINE void to_points(const Vector (&d)[4], Vector (&points)[4]) {
+  points[0] = hn::Sub(d[0], d[2]);
+  points[1] = hn::Add(d[1], d[2]);
+  points[2] = hn::Sub(d[2], d[1]);
+  points[3] = hn::Sub(d[3], d[1]);
+}
+
+HWY_INLINE void to_points(const Vector (&d)[6], Vector (&points)[6]) {
+  const Vector product = splat(kNear2 * kFar2);
+  const Vector sum = splat(kNear2 + kFar2);
+  const Vector near_even = hn::NegMulAdd(splat(kFar2), d[2], d[4]);
+  const Vector near_odd = hn::NegMulAdd(splat(kFar2), d[1], d[3]);
+  const Vector far_even = hn::NegMulAdd(splat(kNear2), d[2], d[4]);
+  const Vector far_odd = hn::NegMulAdd(splat(kNear2), d[1], d[3]);
+  points[0] = hn::MulAdd(product, d[0], hn::NegMulAdd(sum, d[2], d[4]));
+  points[1] = hn::MulAdd(splat(kNearPoint), near_odd, near_even);
+  points[2] = hn::NegMulAdd(splat(kNearPoint), near_odd, near_even);
+  points[3] = hn::MulAdd(splat(kFarPoint), far_odd, far_even);
+  points[4] = hn::NegMulAdd(splat(kFarPoint), far_odd, far_even);
+  points[5] = hn::MulAdd(product, d[1], hn::NegMulAdd(sum, d[3], d[5]));
+}
+
+HWY_INLINE void from_points(const Vector (&m)[4], Vector (&pixels)[2]) {
+  pixels[0] = hn::Add(hn::Add(m[1], m[2]), m[0]);
+  pixels[1] = hn::Add(hn::Sub(m[1], m[2]), m[3]);
+}
+
+HWY_INLINE void from_points(const Vector (&m)[6], Vector (&pixels)[4]) {
+  const Vector near_even = hn::Add(m[1], m[2]);
+  const Vector near_odd = hn::Sub(m[1], m[2]);
+  const Vector far_even = hn::Add(m[3], m[4]);
+  const Vector far_odd = hn::Sub(m[3], m[4]);
+  pixels[0] = hn::Add(hn::Add(near_even, far_even), m[0]);
+  pixels[1] = hn::MulAdd(splat(kNearPoint), near_odd, hn::Mul(splat(kFarPoint), far_odd));
+  pixels[2] = hn::MulAdd(splat(kNear2), near_even, hn::Mul(splat(kFar2), far_even));
+  pixels[3] = hn::MulAdd(splat(kNear2 * kNearPoint), near_odd, hn::MulAdd(splat(kFar2 * kFarPoint), far_odd, m[5]));
+}
+
+/// `kWhole` promises that every pixel is inside the image, and that the channels fill whole vectors.
+template <int kSide, bool kWhole>
+HWY_NOINLINE void transform_input_with(const WinogradTile tile, const float* image) {
+  for (int64_t at = 0, left = tile.pixel_stride; left > 0; at += kLanes, left -= kLanes) {
+    Vector across[kSide][kSide];
+    for (int row = 0; row < kSide; ++row) {
+      Vector pixels[kSide];
+      BURNISH_UNROLL for (int column = 0; column < kSide; ++column) {
+        const int64_t offset = tile.offset + row * tile.row_stride + column * tile.pixel_stride + at;
+        const bool inside =
+            row >= tile.first_row && row < tile.end_row && column >= tile.first_column && column < tile.end_column;
+        pixels[column] = kWhole ? load(image + offset) : inside ? load(image + offset, left) : splat(0);
+      }
+      to_points(pixels, across[row]);
+    }
+    for (int column = 0; column < kSide; ++column) {
+      Vector down[kSide];
+      Vector points[kSide];
+      BURNISH_UNROLL for (int row = 0; row < kSide; ++row) down[row] = across[row][column];
+      to_points(down, points);
+      BURNISH_UNROLL for (int row = 0; row < kSide; ++row) {
+        store(points[row], tile.points + (row * kSide + column) * tile.point_stride + at);
+      }
+    }
+  }
+}
+
+inline void transform_input(const WinogradTile& tile, const float* image) {
+  const int64_t side = tile.size + 2;
+  const bool whole = tile.end_row - tile.first_row == side && tile.end_column - tile.first_column == side &&
+                     tile.pixel_stride % kLanes == 0;
+  if (tile.size == 2)
+    return whole ? transform_input_with<4, true>(tile, image) : transform_input_with<4, false>(tile, image);
+  whole ? transform_input_with<6, true>(tile, image) : transform_input_with<6, false>(tile, image);
+}
+
+template <int kSize>
+HWY_NOINLINE void transform_output_with(const WinogradTile tile, const Destination to) {
+  constexpr int kSide = kSize + 2;
+  const bool plain = is_plain(to);
+  const bool rectifies = to.epilogue.function == Epilogue::Function::kRelu;
+  HWY_ALIGN float sums[kSize][kSize * kPanelWidth];
+  for (int64_t at = 0; at < to.columns; at += kLanes) {
+    Vector down[kSide][kSize];
+    for (int column = 0; column < kSide; ++column) {
+      Vector points[kSide];
+      BURNISH_UNROLL for (int row = 0; row < kSide; ++row) {
+        points[row] = load(tile.points + (row * kSide + column) * tile.point_stride + at);
+      }
+      from_points(points, down[column]);
+    }
+    const Vector bias = plain && to.bias != nullptr ? load(to.bias + at) : splat(0);
+    for (int64_t row = 0; row < tile.end_row; ++row) {
+      Vector across[kSide];
+      Vector pixels[kSize];
+      BURNISH_UNROLL for (int column = 0; column < kSide; ++column) across[column] = down[column][row];
+      from_points(across, pixels);
+      BURNISH_UNROLL for (int column = 0; column < kSize; ++column) {
+        if (!plain) store(pixels[column], sums[row] + column * kPanelWidth + at);
+        if (!plain || column >= tile.end_column) continue;
+        const int64_t offset = tile.offset + row * tile.row_stride + column * tile.pixel_stride + at;
+        Vector x = hn::Add(pixels[column], bias);
+        if (to.residual != nullptr) x = hn::Add(x, load(to.residual + offset));
+        store(rectifies ? at_least(splat(0), x) : x, to.output + offset);
+      }
+    }
+  }
+  for (int64_t row = 0; !plain && row < tile.end_row; ++row) {
+    int64_t offsets[kSize];
+    for (int column = 0; column < kSize; ++column) {
+      offsets[column] = tile.offset + row * tile.row_stride + column * tile.pixel_stride;
+    }
+    finish_rows(sums[row], tile.end_column, offsets, to, false);
+  }
+}
+
+inline void transform_output(const WinogradTile& tile, const Destination& to) {
+  tile.size == 2 ? transform_output_with<2>(tile, to) : transform_output_with<4>(tile, to);
+}
+
+}  // namespace burnish::cpu::HWY_NAMESPACE::image
+HWY_AFTER_NAMESPACE();
+
+#endif
