@@ -8,11 +8,22 @@ from pathlib import Path
 from benchmarks import table
 from benchmarks.encoder_export import ExportSuite
 from benchmarks.encoder_inference import InferenceSuite
-from benchmarks.encoder_models import BERT_BASE, ENCODERS
+from benchmarks.encoder_models import BERT_BASE, ENCODERS, MINILM
+from benchmarks.image_inference import IMAGE_SUITES
+from benchmarks.onnx_parity import ParitySuite
 from benchmarks.race import ContenderError
 from benchmarks.rows import Suite
+from benchmarks.simplifying import ScalingSuite, SimplifySuite
 
-SUITES: list[Suite] = [*map(InferenceSuite, ENCODERS), ExportSuite(BERT_BASE)]
+SUITES: list[Suite] = [
+    *map(InferenceSuite, ENCODERS),
+    ExportSuite(BERT_BASE),
+    ParitySuite(MINILM, ("query", "full", "ragged")),
+    ParitySuite(BERT_BASE, ("query", "full")),
+    *IMAGE_SUITES,
+    SimplifySuite(BERT_BASE),
+    ScalingSuite(),
+]
 
 
 def main() -> int:

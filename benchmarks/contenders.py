@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from benchmarks.limits import CORES
-from benchmarks.processes import describe_exit
+from benchmarks.processes import describe_exit, run_command
 from benchmarks.race import ContenderError
 from benchmarks.runtimes import Feeds
 from tools.environments import ROOT, python_of
@@ -26,6 +26,15 @@ class Contender:
     """A key of runtimes.RUNTIMES. A peer's is also the name of its environment."""
     model: Path
     output: str
+
+
+def compile_model(model: str | Path, path: Path, **keywords: str) -> Path:
+    script = (
+        f"import burnish; assert burnish.compile({str(model)!r}, output={str(path)!r}, **{keywords!r})['ok'], 'not ok'"
+    )
+    # An empty cache, so that the file is always that of the code being measured.
+    run_command([sys.executable, "-c", script], {"BURNISH_CACHE": str(path.with_suffix(".cache"))})
+    return path
 
 
 def save_calls(calls: list[Feeds], folder: Path) -> list[Path]:

@@ -1,16 +1,14 @@
 """The rows that run an encoder: each workload in fp32, and opening the model for a first answer."""
 
 import contextlib
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.contenders import Contender, FreshStart, save_calls, start_worker
+from benchmarks.contenders import Contender, FreshStart, compile_model, save_calls, start_worker
 from benchmarks.encoder_models import Encoder
 from benchmarks.limits import Limits
 from benchmarks.peer_files import EXPORTED, OPTIMIZED, peer_folder
-from benchmarks.processes import run_command
 from benchmarks.race import ContenderError, race
 from benchmarks.rows import BURNISH, Result, Score
 from benchmarks.text_workloads import QUERY, WORKLOADS, Corpus, Workload
@@ -37,7 +35,7 @@ class InferenceSuite:
         ]
         absent = []
         try:
-            contenders.append(Contender(BURNISH, "burnish", self._compile(scratch), output))
+            contenders.append(Contender(BURNISH, "burnish", compile_checkpoint(self.encoder, scratch), output))
         except ContenderError as error:
             absent.append(Score(BURNISH, failure=f"failed to compile: {error}"))
 
@@ -71,12 +69,8 @@ class InferenceSuite:
     def _open_row(self) -> str:
         return f"{self.encoder.name}/open"
 
-    def _compile(self, scratch: Path) -> Path:
-        path = scratch / "model.burnish"
-        keywords = {"output": str(path)}
-        if self.encoder.output == "last_hidden_state":
-            keywords["task"] = self.encoder.task  # The checkpoint's own task would add its head.
-        script = f"import burnish; assert burnish.compile({self.encoder.hub_id!r}, **{keywords!r})['ok'], 'not ok'"
-        # An empty cache, so that the file is always that of the code being measured.
-        run_command([sys.executable, "-c", script], {"BURNISH_CACHE": str(scratch / "cache")})
-        return path
+
+def compile_checkpoint(encoder: Encoder, scratch: Path) -> Path:
+    # The checkpoint's own task would add its head.
+    keywords = {"task": encoder.task} if encoder.output == "last_hidden_state" else {}
+    return compile_model(encoder.hub_id, scratch / "model.burnish", **keywords)

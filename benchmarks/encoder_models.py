@@ -45,8 +45,9 @@ class Encoder:
 
 
 BERT_BASE = Encoder("bert-base", "google-bert/bert-base-uncased", "last_hidden_state", 12, 768, 12)
+MINILM = Encoder("minilm", "sentence-transformers/all-MiniLM-L6-v2", "sentence_embedding", 6, 384, 12)
 ENCODERS = [
-    Encoder("minilm", "sentence-transformers/all-MiniLM-L6-v2", "sentence_embedding", 6, 384, 12),
+    MINILM,
     Encoder("mpnet", "sentence-transformers/all-mpnet-base-v2", "sentence_embedding", 12, 768, 12),
     Encoder("reranker", "cross-encoder/ms-marco-MiniLM-L6-v2", "logits", 6, 384, 12),
     Encoder("distilbert", "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "logits", 6, 768, 12),

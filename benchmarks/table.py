@@ -3,7 +3,7 @@
 from benchmarks.rows import Result, Score
 
 HEADER = f"{'row':<28}{'best':>13}{'spread':>8}{'GFLOP/s':>9}{'of limit':>10}"
-_SHOWN_UNITS = {"s": (1e3, "ms"), "B": (1e-6, "MB")}
+_SHOWN_UNITS = {"s": (1e3, "ms"), "B": (1e-6, "MB"), "nodes": (1, "  ")}
 
 
 def format_result(result: Result) -> str:
