@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "compiler/engine_ops.h"
+#include "compiler/shape_proofs.h"
 
 namespace burnish {
 namespace {
@@ -13,39 +14,6 @@ using Mode = Plan::Step::Mode;
 using Space = Plan::Place::Space;
 
 bool is_view(const Node& node) { return node.definition->kind == Operator::Kind::kView; }
-
-// Whether the node's shape rule accepts every call, so that it need not be asked again.
-bool always_fits(const Graph& graph, const Node& node) {
-  if (engine_ops::needs_no_check(node)) return true;
-  const auto all_inputs = [&](const auto& test) {
-    return std::ranges::all_of(node.inputs, [&](ValueId input) {
-      return input == ValueId::kNone || (graph.type(input).shape && test(*graph.type(input).shape));
-    });
-  };
-  const Shape& result = graph.type(node.output()).dims();
-  if (is_view(node)) {
-    const auto is_known = [&](ValueId input) {
-      const auto& contents = graph.type(input).contents;
-      return contents && std::ranges::all_of(*contents, &Dim::known);
-    };
-    const auto& data = graph.type(node.inputs[0]).shape;
-    return data && element_count(*data) == element_count(result) &&
-           std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_known);
-  }
-  if (node.definition->kind == Operator::Kind::kElementwise) {
-    return all_inputs([&](const Shape& shape) {
-      const auto repeats = [](const Dim& part, const Dim& whole) { return part == whole || part == 1; };
-      return shape.size() <= result.size() && std::equal(shape.rbegin(), shape.rend(), result.rbegin(), repeats);
-    });
-  }
-  // A small operand that is not constant may be a setting, such as an axis, which the rule has not seen.
-  const auto is_settled = [&](ValueId input) {
-    const auto extents = input == ValueId::kNone || graph.constant(input) ? std::nullopt : graph.type(input).shape;
-    return !extents || extents->size() > 1;
-  };
-  return all_inputs([](const Shape& shape) { return extents_of(shape).has_value(); }) &&
-         std::ranges::all_of(node.inputs, is_settled);
-}
 
 class Planner {
  public:
