@@ -22,9 +22,15 @@ std::vector<Operator> movement();
 std::vector<Operator> normalization();
 std::vector<Operator> onnx_norms();
 std::vector<Operator> ort_fusions();
+std::vector<Operator> patches();
+std::vector<Operator> patterns();
 std::vector<Operator> pooling();
 std::vector<Operator> reductions();
+std::vector<Operator> regions();
 std::vector<Operator> resize();
+std::vector<Operator> sampling();
+std::vector<Operator> scatter();
+std::vector<Operator> selection();
 std::vector<Operator> sequence();
 std::vector<Operator> shapes();
 std::vector<Operator> slicing();
@@ -48,9 +54,15 @@ inline constexpr std::array kFamilies = {
     normalization,
     onnx_norms,
     ort_fusions,
+    patches,
+    patterns,
     pooling,
     reductions,
+    regions,
     resize,
+    sampling,
+    scatter,
+    selection,
     sequence,
     shapes,
     slicing,

@@ -58,6 +58,12 @@ std::optional<Integers> axes_among(const std::vector<Dim>& axes, int64_t rank) {
   return result;
 }
 
+int choice_of(const Attributes& attributes, std::string_view name, std::initializer_list<std::string_view> choices) {
+  const auto* found = std::ranges::find(choices, attributes.string(name));
+  if (found == choices.end()) fail("the {} '{}' is none of: {}", name, attributes.string(name), join(choices));
+  return static_cast<int>(found - choices.begin());
+}
+
 const Dim& checked_size(const Dim& size) {
   if (size.value().value_or(0) < 0) fail("the size {} is negative", size);
   return size;

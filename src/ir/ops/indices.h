@@ -26,6 +26,9 @@ Dim integer_of(const TypeQuery& query, size_t input);
 /// Counted from the front, in their given order. Absent unless all are numbers. Fails when one repeats.
 std::optional<Integers> axes_among(const std::vector<Dim>& axes, int64_t rank);
 
+/// Which of `choices` a text attribute is. Fails for any other.
+int choice_of(const Attributes& attributes, std::string_view name, std::initializer_list<std::string_view> choices);
+
 /// `size`, which must not be a negative number.
 const Dim& checked_size(const Dim& size);
 /// The size of two axes that must agree: a number, if either is.

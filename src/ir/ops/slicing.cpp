@@ -201,12 +201,7 @@ std::array<AxisSlice, kMaxRank> slices_of(std::span<const TensorView> inputs) {
 }
 
 PadMode pad_mode(const Attributes& attributes) {
-  const std::string& mode = attributes.string("mode");
-  if (mode == "constant") return PadMode::kConstant;
-  if (mode == "reflect") return PadMode::kReflect;
-  if (mode == "edge") return PadMode::kEdge;
-  if (mode == "wrap") return PadMode::kWrap;
-  fail("there is no padding mode '{}'", mode);
+  return static_cast<PadMode>(choice_of(attributes, "mode", {"constant", "reflect", "edge", "wrap"}));
 }
 
 int64_t AxisPad::source_of(int64_t index, PadMode mode) const {
