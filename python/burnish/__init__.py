@@ -10,6 +10,7 @@ from burnish._session import InferenceSession
 __all__ = ["Classifier", "Embedder", "Error", "InferenceSession", "__version__", "compile", "export", "optimize"]
 
 if TYPE_CHECKING:
+    from burnish import backend as backend
     from burnish._classifier import Classifier
     from burnish._embedder import Embedder
 else:
@@ -18,6 +19,8 @@ else:
         # These import NumPy and tokenizers, which would slow down every command.
         if name in ("Classifier", "Embedder"):
             return getattr(import_module(f"burnish._{name.lower()}"), name)
+        if name == "backend":  # It needs the onnx package, so it is left out of __all__.
+            return import_module("burnish.backend")
         raise AttributeError(f"module 'burnish' has no attribute {name!r}")
 
     def __dir__():

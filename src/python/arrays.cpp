@@ -1,11 +1,13 @@
 #include "python/arrays.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/string.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/error.h"
+#include "base/packed.h"
 
 namespace burnish::python {
 namespace {
@@ -46,6 +48,26 @@ struct Buffer : Py_buffer {
   Buffer& operator=(const Buffer&) = delete;
 };
 
+// NumPy lacks these types. ml_dtypes adds them under the same names, with a byte for each packed element.
+bool is_extension_type(DType dtype) {
+  const auto has = [&](const Kind& kind) { return std::ranges::count(kind.dtypes, dtype) > 0; };
+  return is_real(dtype) && std::ranges::none_of(kKinds, has);
+}
+
+DType storage_of(DType extension_type) { return bit_width(extension_type) > 8 ? DType::kUint16 : DType::kUint8; }
+
+nb::object extension_array_of(Tensor tensor) {
+  const DType dtype = tensor.dtype;
+  const nb::object numpy_type = nb::module_::import_("burnish._arrays").attr("numpy_type")(to_string(dtype));
+  if (is_packed(dtype)) {
+    const Tensor codes = Tensor::allocate(DType::kUint8, tensor.shape);
+    read_codes(tensor, 0, tensor.count(), codes.elements<uint8_t>().data());
+    tensor = codes;
+  }
+  tensor.dtype = storage_of(dtype);
+  return array_of(std::move(tensor)).attr("view")(numpy_type);
+}
+
 }  // namespace
 
 std::optional<Tensor> borrow_array(nb::handle array) {
@@ -61,7 +83,21 @@ std::optional<Tensor> borrow_array(nb::handle array) {
   return Tensor{{*dtype, shape, buffer->buf}, buffer};
 }
 
+std::optional<Tensor> tensor_of(nb::handle array) {
+  const std::optional<DType> dtype = dtype_from_name(nb::cast<std::string>(array.attr("dtype").attr("name")));
+  if (!dtype || !is_extension_type(*dtype)) return borrow_array(array);
+  std::optional<Tensor> tensor = borrow_array(array.attr("view")(to_string(storage_of(*dtype))));
+  if (tensor && is_packed(*dtype)) {
+    Tensor packed = Tensor::allocate(*dtype, tensor->shape);
+    write_codes(packed, 0, packed.count(), tensor->elements<uint8_t>().data());
+    return packed;
+  }
+  if (tensor) tensor->dtype = *dtype;
+  return tensor;
+}
+
 nb::object array_of(Tensor tensor) {
+  if (is_extension_type(tensor.dtype)) return extension_array_of(std::move(tensor));
   const auto kind =
       std::ranges::find_if(kKinds, [&](const Kind& k) { return std::ranges::count(k.dtypes, tensor.dtype) > 0; });
   if (kind == kKinds.end()) fail("NumPy has no type for {}", tensor.dtype);

@@ -41,7 +41,7 @@ Tensor input_of(const Signature& signature, const std::string& name, nb::handle 
   if (port == signature.inputs.end()) return {};  // The runner refuses it by its name.
   const nb::object array =
       nb::module_::import_("burnish._arrays").attr("as_input")(name, value, to_string(port->type.dtype));
-  std::optional<Tensor> tensor = borrow_array(array);
+  std::optional<Tensor> tensor = tensor_of(array);
   if (!tensor)
     fail("the input '{}' must be {}, but it is {}", name, port->type.dtype, nb::str("{.dtype}").format(array).c_str());
   return std::move(*tensor);

@@ -15,8 +15,11 @@ std::vector<Operator> cast();
 std::vector<Operator> control_flow();
 std::vector<Operator> convolution();
 std::vector<Operator> cumulative();
+std::vector<Operator> determinant();
+std::vector<Operator> einsum();
 std::vector<Operator> gather();
 std::vector<Operator> logic();
+std::vector<Operator> losses();
 std::vector<Operator> matmul();
 std::vector<Operator> movement();
 std::vector<Operator> normalization();
@@ -25,6 +28,9 @@ std::vector<Operator> ort_fusions();
 std::vector<Operator> patches();
 std::vector<Operator> patterns();
 std::vector<Operator> pooling();
+std::vector<Operator> quantization();
+std::vector<Operator> quantized_matmul();
+std::vector<Operator> random();
 std::vector<Operator> reductions();
 std::vector<Operator> regions();
 std::vector<Operator> resize();
@@ -47,8 +53,11 @@ inline constexpr std::array kFamilies = {
     control_flow,
     convolution,
     cumulative,
+    determinant,
+    einsum,
     gather,
     logic,
+    losses,
     matmul,
     movement,
     normalization,
@@ -57,6 +66,9 @@ inline constexpr std::array kFamilies = {
     patches,
     patterns,
     pooling,
+    quantization,
+    quantized_matmul,
+    random,
     reductions,
     regions,
     resize,
