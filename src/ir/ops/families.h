@@ -17,7 +17,9 @@ std::vector<Operator> convolution();
 std::vector<Operator> cumulative();
 std::vector<Operator> determinant();
 std::vector<Operator> einsum();
+std::vector<Operator> fourier();
 std::vector<Operator> gather();
+std::vector<Operator> linear_attention();
 std::vector<Operator> logic();
 std::vector<Operator> losses();
 std::vector<Operator> matmul();
@@ -31,6 +33,7 @@ std::vector<Operator> pooling();
 std::vector<Operator> quantization();
 std::vector<Operator> quantized_matmul();
 std::vector<Operator> random();
+std::vector<Operator> recurrent();
 std::vector<Operator> reductions();
 std::vector<Operator> regions();
 std::vector<Operator> resize();
@@ -39,6 +42,7 @@ std::vector<Operator> scatter();
 std::vector<Operator> selection();
 std::vector<Operator> sequence();
 std::vector<Operator> shapes();
+std::vector<Operator> signal_weights();
 std::vector<Operator> slicing();
 std::vector<Operator> softmax();
 std::vector<Operator> unary();
@@ -55,7 +59,9 @@ inline constexpr std::array kFamilies = {
     cumulative,
     determinant,
     einsum,
+    fourier,
     gather,
+    linear_attention,
     logic,
     losses,
     matmul,
@@ -69,6 +75,7 @@ inline constexpr std::array kFamilies = {
     quantization,
     quantized_matmul,
     random,
+    recurrent,
     reductions,
     regions,
     resize,
@@ -77,6 +84,7 @@ inline constexpr std::array kFamilies = {
     selection,
     sequence,
     shapes,
+    signal_weights,
     slicing,
     softmax,
     unary,
