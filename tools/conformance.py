@@ -15,13 +15,13 @@ from enum import Enum
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import burnish
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx.backend.test.case.test_case import TestCase
 from onnx.backend.test.loader import load_model_tests
 
-import burnish
 from tools.cache import cache_folder
 
 # A test of these expects the draws of NumPy's generator, which ONNX does not ask a runtime to repeat.

@@ -41,7 +41,7 @@ class Backend(base.Backend):
 
     @classmethod
     def prepare(cls, model: onnx.ModelProto | bytes | str | Path, device: str = "CPU", **kwargs: Any) -> BackendRep:
-        """`model` may also be serialized, or a path. Of the keywords only `threads` is used; ONNX's runner adds others."""
+        """`model` may also be serialized, or a path. Keywords other than `threads` are ignored."""
         if not cls.supports_device(device):
             raise Error(f"the backend runs on 'CPU', not {device!r}")
         if isinstance(model, str | Path):

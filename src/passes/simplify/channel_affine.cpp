@@ -130,6 +130,8 @@ const Node* sole_reader(const Usage& usage, const Node& node) {
 bool fold_channel_affine(Simplifier& s, const Node& node) {
   if (!node.is("Conv") && !node.is("ConvTranspose") && !node.is("Gemm")) return false;
   const Graph& graph = s.source();
+  const auto& result = graph.type(node.output()).shape;
+  if (node.is("Gemm") && (!result || result->size() != 2)) return false;
   const ConstantPtr weights = graph.constant(node.input(1));
   // In a narrower type, scaled weights could overflow or lose their digits.
   if (!weights || (weights->dtype() != DType::kFloat32 && weights->dtype() != DType::kFloat64)) return false;

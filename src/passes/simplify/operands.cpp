@@ -44,7 +44,7 @@ ValueId transposes_into_gemm(Simplifier& s, const Node& node) {
     const Node* transpose = s.maker(inputs[operand], "Transpose");
     if (transpose == nullptr) continue;
     const Integers& order = transpose->attributes.integers("perm");
-    if (!order.empty() && order != Integers{1, 0}) continue;
+    if (order.empty() ? operand == 0 : order != Integers{1, 0}) continue;  // The left one may have any rank.
     const std::string_view flag = operand == 0 ? "transA" : "transB";
     inputs[operand] = transpose->input(0);
     attributes.set(flag, int64_t{attributes.integer(flag) == 0 ? 1 : 0});
