@@ -3,6 +3,7 @@
 #include <array>
 
 #include "compiler/cpu_lowering.h"
+#include "compiler/elementwise_fusion.h"
 #include "compiler/image/ops.h"
 #include "runtime/cpu/group_norm.h"
 #include "runtime/cpu/kernels.h"
@@ -46,14 +47,14 @@ std::unique_ptr<Kernel> make_transformer_kernel(const Graph& graph, const Node& 
     return cpu::make_attention(routines, {heads, graph.type(node.inputs[0]).fixed(-1) / heads, attributes.real("scale"),
                                           bias ? bias->materialize() : Tensor()});
   }
-  const cpu::Activation activation = activation_of(graph, node);
-  return activation == cpu::Activation::kNone ? nullptr : cpu::make_activation(routines, activation);
+  return nullptr;
 }
 
 // Each gives null for a node that is not its own, or that it cannot do.
 // clang-format off
 constexpr std::array kKernelMakers = {
     make_image_kernel,
+    make_elementwise_kernel,
     make_transformer_kernel,
 };
 // clang-format on

@@ -28,7 +28,6 @@ std::unique_ptr<Kernel> make_attention(const Routines& routines, const Attention
 
 std::unique_ptr<Kernel> make_sum_norm(const Routines& routines, float epsilon);
 std::unique_ptr<Kernel> make_pool(const Routines& routines, ops::PoolMode mode);
-std::unique_ptr<Kernel> make_activation(const Routines& routines, Activation activation);
 
 /// An operator's own reference, for the small steps that need no tuned kernel.
 std::unique_ptr<Kernel> make_reference(const Operator& definition, Attributes attributes);

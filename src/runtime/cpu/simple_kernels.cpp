@@ -1,24 +1,8 @@
-// Kernels that only hand their operands on.
+// The kernel that only hands its operands on.
 #include "runtime/cpu/kernels.h"
-#include "runtime/cpu/operands.h"
 
 namespace burnish::cpu {
 namespace {
-
-class Activate : public Kernel {
- public:
-  Activate(const Routines& routines, Activation activation) : routines_(routines), activation_(activation) {}
-
-  void run(const KernelCall& call) const override {
-    parallel_ranges(call.pool, call.outputs[0].count(), 1, [&](int64_t first, int64_t end) {
-      routines_.activate(activation_, floats(call.inputs[0]) + first, floats(call.outputs[0]) + first, end - first);
-    });
-  }
-
- private:
-  const Routines& routines_;
-  Activation activation_;
-};
 
 class Reference : public Kernel {
  public:
@@ -34,10 +18,6 @@ class Reference : public Kernel {
 };
 
 }  // namespace
-
-std::unique_ptr<Kernel> make_activation(const Routines& routines, Activation activation) {
-  return std::make_unique<Activate>(routines, activation);
-}
 
 std::unique_ptr<Kernel> make_reference(const Operator& definition, Attributes attributes) {
   return std::make_unique<Reference>(definition, std::move(attributes));

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "ir/graph.h"
+#include "runtime/cpu/elementwise.h"
+
+namespace burnish {
+
+/// Spells element-wise nodes of a graph as the instructions of one program.
+class ProgramWriter {
+ public:
+  /// A value of the graph, or else a scalar that an operator's formula needs.
+  struct Input {
+    ValueId value;
+    DType dtype;
+    double number;
+  };
+
+  explicit ProgramWriter(const Graph& graph) : graph_(graph) {}
+
+  /// Appends a node, whose operands are inputs unless an earlier node made them. False for one that the kernel cannot
+  /// do, after which the program is of no use.
+  bool add(const Node& node);
+
+  const cpu::Program& program() const { return program_; }
+  const std::vector<Input>& inputs() const { return inputs_; }
+  int64_t size() const { return std::ssize(program_) + std::ssize(inputs_); }
+
+ private:
+  using Operand = cpu::Instruction::Operand;
+
+  std::optional<Operand> spell(const Node& node, const std::vector<Operand>& operands);
+  std::optional<Operand> spell_activation(const Node& node, Operand x);
+  std::optional<Operand> spell_power(const Node& node, Operand base, Operand exponent);
+  Operand emit(cpu::Opcode opcode, std::initializer_list<Operand> operands, DType to = DType::kUndefined);
+  Operand operand_for(ValueId value);
+  Operand number(double value);
+  DType dtype_of(Operand operand) const { return operand < 0 ? inputs_[~operand].dtype : program_[operand].to; }
+
+  const Graph& graph_;
+  cpu::Program program_;
+  std::vector<Input> inputs_;
+  std::unordered_map<ValueId, Operand> operands_;
+  bool runnable_ = true;
+};
+
+}  // namespace burnish
