@@ -8,6 +8,7 @@
 #include "compiler/cpu_lowering.h"
 #include "compiler/elementwise_fusion.h"
 #include "compiler/image/lowering.h"
+#include "compiler/math_lowering.h"
 #include "compiler/planner.h"
 #include "compiler/skip_padding.h"
 #include "compiler/weight_layout.h"
@@ -59,7 +60,7 @@ const CompiledGraph::Entry& CompiledGraph::entry_for(std::span<const size_t> out
 
 Plan CompiledGraph::plan(const Graph& graph) const {
   const Graph supported = decompose(graph, [](const Graph&, const Node& node) { return !node.is("ZeroPadding"); });
-  const Graph lowered = fuse_elementwise(lower_for_cpu(supported, cpu::routines_for(isa_), fuse_), fuse_);
+  const Graph lowered = fuse_elementwise(lower_for_cpu(lower_math(supported), cpu::routines_for(isa_), fuse_), fuse_);
   return make_plan(lowered, [&](const Graph& whole, const Node& node) { return make_cpu_kernel(whole, node, isa_); });
 }
 

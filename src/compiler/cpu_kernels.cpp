@@ -5,6 +5,7 @@
 #include "compiler/cpu_lowering.h"
 #include "compiler/elementwise_fusion.h"
 #include "compiler/image/ops.h"
+#include "compiler/math_kernels.h"
 #include "runtime/cpu/group_norm.h"
 #include "runtime/cpu/kernels.h"
 
@@ -55,6 +56,7 @@ std::unique_ptr<Kernel> make_transformer_kernel(const Graph& graph, const Node& 
 constexpr std::array kKernelMakers = {
     make_image_kernel,
     make_elementwise_kernel,
+    make_math_kernel,
     make_transformer_kernel,
 };
 // clang-format on
