@@ -6,6 +6,7 @@
 #include "compiler/elementwise_fusion.h"
 #include "compiler/image/ops.h"
 #include "compiler/math_kernels.h"
+#include "compiler/movement_kernels.h"
 #include "runtime/cpu/group_norm.h"
 #include "runtime/cpu/kernels.h"
 
@@ -57,6 +58,7 @@ constexpr std::array kKernelMakers = {
     make_image_kernel,
     make_elementwise_kernel,
     make_math_kernel,
+    make_movement_kernel,
     make_transformer_kernel,
 };
 // clang-format on
