@@ -32,8 +32,11 @@ Metadata limits_as_metadata(const Signature& signature) {
   return metadata;
 }
 
+bool is_limit(std::string_view key) { return key.starts_with(kRangePrefix) || key.starts_with(kLimitPrefix); }
+
 void restore_limits(const Metadata& metadata, Signature& signature) {
   for (const auto& [key, value] : metadata) {
+    if (!is_limit(key)) continue;
     std::string_view rest = value;
     if (key.starts_with(kLimitPrefix)) {
       signature.dim_limits[key.substr(kLimitPrefix.size())] = {take_number(key, rest), std::string(rest)};

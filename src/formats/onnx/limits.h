@@ -19,6 +19,9 @@ using Metadata = std::map<std::string, std::string>;
 
 Metadata limits_as_metadata(const Signature& signature);
 
+/// Whether a key of the metadata is one of these.
+bool is_limit(std::string_view key);
+
 /// Gives `signature` the ranges and limits that `metadata` records. Fails when one cannot be read.
 void restore_limits(const Metadata& metadata, Signature& signature);
 

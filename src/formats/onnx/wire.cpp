@@ -39,6 +39,22 @@ Message& Message::elements(int field, ConstantPtr value) {
   return *this;
 }
 
+Message& Message::fields(std::string_view encoded) {
+  append(encoded);
+  return *this;
+}
+
+std::string Message::bytes() const {
+  std::string all;
+  for (const Piece& piece : pieces_) {
+    all += piece.bytes;
+    if (!piece.constant) continue;
+    piece.constant->stream(
+        [&](const TensorView& part) { all.append(static_cast<const char*>(part.data), part.size_bytes()); });
+  }
+  return all;
+}
+
 void Message::write_to(AtomicFile& file) const {
   for (const Piece& piece : pieces_) {
     file.write(piece.bytes);

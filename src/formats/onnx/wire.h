@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/atomic_file.h"
+#include "formats/onnx/decoder.h"
 #include "ir/constant.h"
 
 namespace burnish::onnx {
@@ -20,13 +21,14 @@ class Message {
   Message& message(int field, const Message& value);
   /// The constant's bytes, which are read only by `write_to`.
   Message& elements(int field, ConstantPtr value);
+  /// Fields that are encoded already.
+  Message& fields(std::string_view encoded);
 
   int64_t size() const { return size_; }
   void write_to(AtomicFile& file) const;
+  std::string bytes() const;
 
  private:
-  enum class WireType : uint8_t { kVarint = 0, kSized = 2, kFixed32 = 5 };
-
   /// Encoded bytes, and the constant that follows them, if any.
   struct Piece {
     std::string bytes;

@@ -13,7 +13,7 @@ namespace burnish {
 struct OnnxWriteOptions {
   /// Written as the model's metadata_props, beside the limits of its inputs.
   std::map<std::string, std::string> metadata;
-  /// The version to import of each foreign operator's domain; 1 for one that is not here.
+  /// The version to import of each domain that the graph's origin does not import; 1 for one that is not here.
   std::map<std::string, int64_t> domain_versions;
   /// Weights of more bytes than this, in all, go to the data file. ONNX Runtime maps that file, which is several times
   /// as fast as copying inline weights; but one file is easier to ship, so small models stay whole.
@@ -22,8 +22,9 @@ struct OnnxWriteOptions {
   std::vector<std::string>* notes = nullptr;
 };
 
-/// Streams a graph that has no large operators to `path`, with the weights in `<path>_data` when it is large. Returns
-/// the files written, each of which appears whole or not at all.
+/// Streams a graph that has none of Burnish's own operators to `path`, with the weights in `<path>_data` when it is
+/// large. A graph with an origin keeps its opsets and header. Returns the files written, each of which appears whole or
+/// not at all.
 std::vector<std::filesystem::path> write_onnx(const Graph& graph, const std::filesystem::path& path,
                                               const OnnxWriteOptions& options = {});
 

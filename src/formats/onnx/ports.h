@@ -1,0 +1,21 @@
+#pragma once
+
+// The types that a file declares for the inputs and outputs of its graphs.
+#include <string>
+
+#include "formats/onnx/wire.h"
+#include "ir/operator.h"
+
+namespace burnish::onnx {
+
+/// With no type for a value of which nothing is known.
+Message encode_value_info(const std::string& name, const TensorType& type);
+
+struct BlockTypes {
+  Types inputs, outputs;
+};
+
+/// What to declare for a node's subgraph: what is proved, and what its file declared only where a runtime needs that.
+BlockTypes types_to_declare(const Graph& graph, const Node& node, size_t block, int64_t opset);
+
+}  // namespace burnish::onnx
