@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from burnish._commands import PathLike
 from burnish._core import Error
 from burnish._text_model import Array, TextModel, as_tensor, listed, samples_of
 
@@ -34,7 +33,7 @@ class Classifier(TextModel):
     activation_fn: Callable[[Any], Any] | None = None
     max_length = TextModel.max_seq_length
 
-    def _prepare(self, model: PathLike) -> None:
+    def _prepare(self) -> None:
         if len(self._outputs.get("logits", [])) != 2:
             outputs = ", ".join(f"{name} {shape}" for name, shape in self._outputs.items())
             raise Error(f"the model does not classify whole texts; its outputs are: {outputs}")

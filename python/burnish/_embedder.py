@@ -11,7 +11,6 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from burnish._commands import PathLike
 from burnish._core import Error
 from burnish._session import InferenceSession
 from burnish._text_model import Array, Feeds, TextModel, as_tensor, listed, positive, samples_of
@@ -27,7 +26,7 @@ class Embedder(TextModel):
     _checkpoint_task = "feature-extraction"
     _settable: ClassVar = {"prompts", "default_prompt_name", "truncate_dim", "similarity_fn_name"}
 
-    def _prepare(self, model: PathLike) -> None:
+    def _prepare(self) -> None:
         self._token_output = next((name for name in (_TOKENS, "last_hidden_state") if name in self._outputs), _TOKENS)
         if _SENTENCE not in self._outputs and self._token_output not in self._outputs:
             raise Error(f"the model gives no embeddings; its outputs are: {', '.join(self._outputs)}")
@@ -40,7 +39,8 @@ class Embedder(TextModel):
         saved = json.loads(path.read_bytes()) if path.is_file() else {}
         self.similarity_fn_name: str = saved.get("similarity_fn_name") or "cosine"
         # Most calls need no separate pooling, so it is opened on first use.
-        self._pooling = cache(partial(InferenceSession, Path(os.fsdecode(model)).absolute(), threads=1, part="pooling"))
+        model = Path(os.fsdecode(self.session._path())).absolute()
+        self._pooling = cache(partial(InferenceSession, model, threads=1, part="pooling"))
 
     def encode(
         self,

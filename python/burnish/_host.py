@@ -25,6 +25,12 @@ def download_weights(model_id: bytes, revision: bytes) -> bytes:
     return os.fsencode(weights_folder(model_id.decode(), revision.decode()))
 
 
+def download_onnx(model_id: bytes, revision: bytes) -> bytes:
+    from burnish._hub import onnx_file
+
+    return os.fsencode(onnx_file(model_id.decode(), revision.decode()) or "")
+
+
 def tokenize(tokenizer_json: bytes, samples: list[tuple[bytes, ...]], settings: _core.TextSettings) -> list[Encoding]:
     from burnish._tokenizer import TextTokenizer
 

@@ -1,16 +1,20 @@
 """Downloading from the Hugging Face hub."""
 
+import glob
 import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from huggingface_hub import constants, errors, snapshot_download
+from huggingface_hub import constants, errors, list_repo_files, snapshot_download
 from huggingface_hub.utils.tqdm import tqdm
 
 from burnish import _core
+
+_Result = TypeVar("_Result")
 
 _WEIGHTS = ["model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors"]
 _SETTINGS = [
@@ -38,6 +42,27 @@ def weights_folder(model_id: str, revision: str) -> Path:
     if not any(path for prefix in ("", "0_*/") for name in _WEIGHTS for path in folder.glob(prefix + name)):
         raise _core.Error("the hub's model, or its cached copy, has no model.safetensors; other weights cannot be read")
     return folder
+
+
+def onnx_file(model_id: str, revision: str) -> Path | None:
+    """The model of a repository that has ONNX files and no weights, with the data files that are named after it."""
+    names = _file_names(model_id, revision)
+    models = sorted(name for name in names if name.endswith(".onnx"))
+    if not models or any(Path(name).match(pattern) for name in names for pattern in _WEIGHTS):
+        return None
+    usual = [name for name in ("model.onnx", "onnx/model.onnx") if name in models]
+    if not usual and len(models) > 1:
+        raise _core.Error(f"the hub's model has several ONNX files, so download one: {', '.join(models[:8])}")
+    chosen = (usual or models)[0]
+    return _download(model_id, revision, [glob.escape(chosen) + ending for ending in ("", "?data*")], []) / chosen
+
+
+def _file_names(model_id: str, revision: str) -> list[str]:
+    """Those of the cached copy, when the hub does not answer."""
+    with suppress(Exception):
+        return _interruptibly(lambda _: list_repo_files(model_id, revision=revision))
+    folder = settings_folder(model_id, revision)
+    return [str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()]
 
 
 def _download(model_id: str, revision: str | None, needed: list[str], spare: list[str]) -> Path:
@@ -71,10 +96,10 @@ def _fetch(model_id: str, revision: str | None, needed: list[str], spare: list[s
             raise error from error.__cause__
 
 
-def _interruptibly(job: Callable[[type[tqdm]], Path]) -> Path:
+def _interruptibly(job: Callable[[type[tqdm]], _Result]) -> _Result:
     """Runs the job on another thread, so that this one sees Ctrl-C at once. The job ends at its next progress."""
     abandoned = threading.Event()
-    outcome: Future[Path] = Future()
+    outcome: Future[_Result] = Future()
 
     class Progress(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:

@@ -1,5 +1,6 @@
 """Running a model on arrays."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 
@@ -44,6 +45,8 @@ class InferenceSession(_core.Session):
             optional_name("revision", revision),
             optional_name("task", task),
         )
+        if self._warning:
+            warnings.warn(self._warning, stacklevel=2)
         self._providers = [name for name, _ in chosen]
 
     def get_providers(self) -> list[str]:

@@ -47,6 +47,7 @@ class TextModel:
             part=part,
             providers=providers,
             provider_options=provider_options,
+            revision=None if checkpoint else revision,
             task=task or (self._checkpoint_task if checkpoint else None),
         )
         self._outputs = {port.name: port.shape for port in self.session.get_outputs()}
@@ -54,12 +55,12 @@ class TextModel:
         self._tokenizer = TextTokenizer(self.session._tokenizer_json(), self._settings)
         self.prompts = self._settings.prompts
         self.default_prompt_name = self._settings.default_prompt_name or None
-        self._prepare(checkpoint or model)
+        self._prepare()
         for name, value in settings.items():
             if value is not None:
                 setattr(self, name, value)
 
-    def _prepare(self, model: PathLike) -> None:
+    def _prepare(self) -> None:
         """Finishes the constructor, and fails when the model is of another kind."""
 
     @property

@@ -13,6 +13,7 @@
 #include "runners/worker.h"
 #include "workflow/build.h"
 #include "workflow/documents.h"
+#include "workflow/printable.h"
 
 namespace burnish {
 namespace {
@@ -31,7 +32,7 @@ Outcome dispatch(Host& host, const Request& request, Progress& progress) {
     case Request::Command::kOptimize: return built(optimize(host, request.build, progress));
     case Request::Command::kExport: return built(export_onnx(host, request.build, progress));
     case Request::Command::kCompile: return built(compile(host, request.build, progress));
-    case Request::Command::kInfer: return {true, present(infer(host, request.infer))};
+    case Request::Command::kInfer: return {true, present(infer(host, request.infer, progress))};
     case Request::Command::kBench: return {true, present(bench(host, request.bench, progress))};
     case Request::Command::kPrint: break;
   }
@@ -66,7 +67,7 @@ int run_command_line(Host& host, std::span<const std::string> arguments) {
   survive_failed_writes();
   if (arguments.size() == 1 && arguments[0] == "worker") return serve_as_worker();
   const auto complain = [&](const char* message, ExitCode code) {
-    print(stderr, text("error: {}\n", message));
+    print(stderr, text("error: {}\n", printable(message)));
     if (std::ranges::count(arguments, "--json") > 0) print(stdout, error_document(message) + '\n');
     return code;
   };

@@ -32,6 +32,7 @@ std::filesystem::path path_from(const char* function, const Args&... arguments) 
 }  // namespace
 
 std::filesystem::path PythonHost::download(const std::string& model_id, const std::string& revision, Files files) {
+  if (files == Files::kOnnx) return path_from("download_onnx", model_id, revision);
   return path_from(files == Files::kWeights ? "download_weights" : "download_settings", model_id, revision);
 }
 

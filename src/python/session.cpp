@@ -11,6 +11,7 @@
 #include "python/arrays.h"
 #include "python/python_host.h"
 #include "workflow/batch.h"
+#include "workflow/printable.h"
 #include "workflow/source.h"
 
 namespace burnish::python {
@@ -29,10 +30,26 @@ void open(Session* self, const nb::bytes& model, int threads, const std::string&
   new (self) Session(open_session(host, name, options));
 }
 
+// A name in a file need not be UTF-8, and must come back as it went out.
+constexpr const char* kKeepBytes = "surrogateescape";
+
+nb::object text_of(const std::string& name) {
+  return nb::steal(PyUnicode_DecodeUTF8(name.data(), std::ssize(name), kKeepBytes));
+}
+
 std::string name_of(nb::handle name) {
-  std::string result;
-  if (!nb::try_cast(name, result)) fail("a name must be a string, not {}", nb::repr(name).c_str());
-  return result;
+  if (!nb::isinstance<nb::str>(name)) fail("a name must be a string, not {}", nb::repr(name).c_str());
+  const nb::bytes bytes = nb::steal<nb::bytes>(PyUnicode_AsEncodedString(name.ptr(), "utf-8", kKeepBytes));
+  if (bytes.is_valid()) return string_of(bytes);
+  PyErr_Clear();
+  fail("the name {} is not valid text", nb::repr(name).c_str());
+}
+
+// As in ONNX Runtime, those that have a preset are not listed.
+std::vector<Port> required_inputs(const Session& session) {
+  std::vector<Port> inputs = session.runner->signature().inputs;
+  std::erase_if(inputs, [](const Port& input) { return input.optional; });
+  return inputs;
 }
 
 Tensor input_of(const Signature& signature, const std::string& name, nb::handle value) {
@@ -40,7 +57,7 @@ Tensor input_of(const Signature& signature, const std::string& name, nb::handle 
   const auto port = std::ranges::find(signature.inputs, name, &Port::name);
   if (port == signature.inputs.end()) return {};  // The runner refuses it by its name.
   const nb::object array =
-      nb::module_::import_("burnish._arrays").attr("as_input")(name, value, to_string(port->type.dtype));
+      nb::module_::import_("burnish._arrays").attr("as_input")(printable(name), value, to_string(port->type.dtype));
   std::optional<Tensor> tensor = tensor_of(array);
   if (!tensor)
     fail("the input '{}' must be {}, but it is {}", name, port->type.dtype, nb::str("{.dtype}").format(array).c_str());
@@ -92,7 +109,7 @@ std::string type_of_port(const Port& port) {
 nb::list shape_of_port(const Port& port) {
   nb::list shape;
   for (const Dim& dim : port.type.shape.value_or(Shape())) {
-    shape.append(dim.value() ? nb::cast(*dim.value()) : dim.known() ? nb::cast(to_string(dim)) : nb::none());
+    shape.append(dim.value() ? nb::cast(*dim.value()) : dim.known() ? text_of(to_string(dim)) : nb::none());
   }
   return shape;
 }
@@ -101,11 +118,11 @@ nb::list shape_of_port(const Port& port) {
 
 void bind_session(nb::module_& module) {
   nb::class_<Port>(module, "Port", "An input or output of a model, described as ONNX Runtime does.")
-      .def_ro("name", &Port::name)
+      .def_prop_ro("name", [](const Port& port) { return text_of(port.name); })
       .def_prop_ro("type", type_of_port)
       .def_prop_ro("shape", shape_of_port)
       .def("__repr__", [](const Port& port) {
-        return text("Port(name='{}', type='{}', shape={})", port.name, type_of_port(port),
+        return text("Port(name='{}', type='{}', shape={})", printable(port.name), type_of_port(port),
                     nb::repr(shape_of_port(port)).c_str());
       });
 
@@ -113,13 +130,15 @@ void bind_session(nb::module_& module) {
       .def("__init__", open)
       .def("run", run, "output_names"_a.none(), "input_feed"_a.none(), "run_options"_a.none() = nb::none(),
            "The named outputs, or all for None, as a list of arrays. Several threads may call it at once.")
-      .def("get_inputs", [](const Session& self) { return self.runner->signature().inputs; })
+      .def("get_inputs", required_inputs)
       .def("get_outputs", [](const Session& self) { return self.runner->signature().outputs; })
       .def_prop_ro("runtime", [](const Session& self) { return self.runner->runtime(); })
       .def_prop_ro("device", [](const Session& self) { return self.runner->device(); })
       .def("_text_settings",
            [](const Session& self) { return text_settings_for(self.runner->signature(), self.source.folder); })
       .def("_tokenizer_json", [](const Session& self) { return bytes_of(tokenizer_json(text_folder(self.source))); })
+      .def_prop_ro("_warning", [](const Session& self) { return printable(self.warning); })
+      .def("_path", [](const Session& self) { return bytes_of(self.source.path.native()); })
       .def("_folder", [](const Session& self) { return bytes_of(self.source.folder.native()); })
       .def("_padded_feeds", padded_feeds);
 }

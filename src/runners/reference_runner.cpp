@@ -19,7 +19,10 @@ class ReferenceRunner : public Runner {
                               const RunOptions& /*options*/) const override {
     std::vector<Tensor> ordered;
     ordered.reserve(inputs.size());
-    for (const Port& port : signature_.inputs) ordered.push_back(*find_tensor(inputs, port.name));
+    for (const ValueId input : graph_.body.inputs) {
+      const Tensor* given = find_tensor(inputs, graph_[input].name);
+      ordered.push_back(given != nullptr ? *given : graph_[input].preset->materialize());
+    }
     std::vector<Tensor> results = evaluate(select_outputs(graph_, outputs), ordered);
     // A result may be an input, a constant or another result.
     for (Tensor& result : results) result = Tensor::copy_of(result);

@@ -47,8 +47,8 @@ Tensor random_tensor(const Port& port, const Extents& shape, uint64_t seed) {
 
 const Port* token_input(const Signature& signature) {
   const auto comes_from_tokenizer = [](const Port& port) {
-    return (port.name == kTokenIds || port.name == kTokenTypes || port.name == kTokenMask) && port.type.shape &&
-           port.type.rank() == 2;
+    const bool named_so = port.name == kTokenIds || port.name == kTokenTypes || port.name == kTokenMask;
+    return (port.optional && port.name != kTokenIds) || (named_so && port.type.shape && port.type.rank() == 2);
   };
   const auto ids = std::ranges::find(signature.inputs, kTokenIds, &Port::name);
   return ids != signature.inputs.end() && std::ranges::all_of(signature.inputs, comes_from_tokenizer) ? &*ids : nullptr;
@@ -78,6 +78,7 @@ Batch padded_batch(const Signature& signature, std::span<const Tokens> rows, con
 
   Batch batch;
   for (const Port& port : signature.inputs) {
+    if (port.optional) continue;
     std::vector<int64_t> values(shape.count(), port.name == kTokenIds ? settings.pad_id : 0);
     for (int64_t index = 0; index < shape[0]; ++index) {
       const Tokens& row = rows[std::min<size_t>(index, rows.size() - 1)];

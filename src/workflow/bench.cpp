@@ -106,6 +106,7 @@ Benchmark bench(Host& host, const BenchOptions& options, Progress& progress) {
   std::vector<Entry> entries;
   for (const std::string& model : options.models) {
     entries.push_back(open_entry(host, model, options));
+    if (!entries.back().session.warning.empty()) progress.warn(entries.back().session.warning);
     if (entries.back().session.runner->runtime() == "onnxruntime") {
       benchmark.environment.onnxruntime_version = onnxruntime_version(host.onnxruntime_library());
     }

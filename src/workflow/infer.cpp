@@ -66,10 +66,11 @@ std::vector<std::string> likeliest_labels(const std::vector<NamedTensor>& output
 
 }  // namespace
 
-Inference infer(Host& host, const InferOptions& options) {
+Inference infer(Host& host, const InferOptions& options, Progress& progress) {
   check_options(options);
   Batch inputs = read_inputs(options);
   const Session session = open_session(host, options.model, options.session);
+  if (!session.warning.empty()) progress.warn(session.warning);
   const Runner& runner = *session.runner;
   const fs::path& folder = session.source.folder;
   const Signature& signature = runner.signature();
@@ -79,7 +80,11 @@ Inference infer(Host& host, const InferOptions& options) {
   Inference inference{.runtime = runner.runtime(), .device = runner.device(), .output = options.output};
   for (Tensor& result : runner.run(inputs)) {
     const std::string& name = signature.outputs[inference.outputs.size()].name;
-    if (const auto found = find_non_finite(result)) {
+    const std::optional<std::string> found = find_non_finite(result);
+    // A model from another tool may mean it, as with masked logits.
+    if (found && !signature.names_bind) {
+      progress.warn(text("the output '{}' is not finite: it holds {}", name, *found));
+    } else if (found) {
       fail("the output '{}' is not finite: it holds {}, so the weights or the inputs are broken", name, *found);
     }
     inference.outputs.push_back({name, std::move(result)});

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "workflow/progress.h"
 #include "workflow/source.h"
 
 namespace burnish {
@@ -30,6 +31,6 @@ struct Inference {
 };
 
 /// Runs a model once, on texts or on tensors from files.
-Inference infer(Host& host, const InferOptions& options);
+Inference infer(Host& host, const InferOptions& options, Progress& progress);
 
 }  // namespace burnish

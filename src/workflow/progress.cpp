@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "base/machine.h"
+#include "workflow/printable.h"
 
 namespace burnish {
 namespace {
@@ -19,12 +20,12 @@ void say(const std::string& words) { std::fputs(words.c_str(), stderr); }
 Progress::Progress(bool quiet) : quiet_(quiet), width_(quiet ? std::nullopt : terminal_width()) {}
 
 void Progress::step(const std::string& label) {
-  if (!quiet_ && !width_) say(label + '\n');
+  if (!quiet_ && !width_) say(printable(label) + '\n');
   minor_step(label);
 }
 
 void Progress::minor_step(const std::string& label) {
-  label_ = label;
+  label_ = printable(label);
   advance(0);
 }
 
@@ -44,7 +45,7 @@ void Progress::clear() {
 
 void Progress::warn(const std::string& message) {
   clear();
-  say(text("warning: {}\n", message));
+  say(text("warning: {}\n", printable(message)));
   warnings_.push_back(message);
 }
 

@@ -6,6 +6,7 @@
 #include "models/checkpoint.h"
 #include "runners/engine_runner.h"
 #include "targets/lower.h"
+#include "workflow/obstacles.h"
 #include "workflow/source.h"
 
 namespace burnish {
@@ -34,41 +35,48 @@ void choose_file(Source& source, const SessionOptions& options) {
   }
 }
 
-std::unique_ptr<Runner> open_on_engine(const Source& source, const SessionOptions& options) {
-  const EngineOptions engine{.threads = options.threads, .part = options.part};
-  if (source.kind == Source::Kind::kOnnx) {
-    fail("the engine cannot read ONNX graphs yet; name no device to run '{}' on ONNX Runtime", source.path);
-  }
-  if (source.kind == Source::Kind::kArtifact) return open_engine(source.path, engine);
-  return open_engine(build_sound_model(source, options), engine);
+OrtOptions onnxruntime_options(Host& host, const SessionOptions& options, const std::string& model) {
+  OrtOptions ort{.library = host.onnxruntime_library(),
+                 .providers = options.providers,
+                 .threads = options.threads,
+                 .profiling = options.profiling};
+  if (!ort.library.empty()) return ort;
+  fail("{} needs ONNX Runtime, which was not found: install Burnish with its `cpu` extra, or set BURNISH_ORT_LIBRARY",
+       model);
+}
+
+Session open_as_plain_onnx(const Graph& graph, const OrtOptions& ort) {
+  // ONNX Runtime has read or mapped the files by the time that they are removed.
+  auto folder = std::make_unique<TemporaryFolder>();
+  write_onnx(lower_to_plain_onnx(graph), folder->path() / kOnnxName);
+  return {{}, open_onnxruntime(folder->path() / kOnnxName, ort), ort.profiling ? std::move(folder) : nullptr};
 }
 
 Session open_on_onnxruntime(Host& host, const Source& source, const SessionOptions& options) {
   if (source.kind == Source::Kind::kArtifact) fail("ONNX Runtime's providers cannot run '{}'", source.path);
-  const OrtOptions ort{.library = host.onnxruntime_library(),
-                       .providers = options.providers,
-                       .threads = options.threads,
-                       .profiling = options.profiling};
-  if (ort.library.empty()) {
-    fail(
-        "'{}' needs ONNX Runtime, which was not found: install Burnish with its `cpu` extra, or set "
-        "BURNISH_ORT_LIBRARY",
-        source.path);
-  }
-  if (source.kind == Source::Kind::kOnnx) {
-    if (!options.part.empty() && options.part != Part().name) fail("'{}' has no part '{}'", source.path, options.part);
-    return {source, open_onnxruntime(source.path, ort)};
-  }
-  // ONNX Runtime has read or mapped the files by the time that they are removed.
-  auto folder = std::make_unique<TemporaryFolder>();
-  const Model model = build_sound_model(source, options);
-  write_onnx(lower_to_plain_onnx(model.part(options.part).graph), folder->path() / kOnnxName);
-  return {source, open_onnxruntime(folder->path() / kOnnxName, ort), options.profiling ? std::move(folder) : nullptr};
+  const OrtOptions ort = onnxruntime_options(host, options, text("'{}'", source.path));
+  if (source.kind == Source::Kind::kOnnx) return {source, open_onnxruntime(source.path, ort)};
+  Session session = open_as_plain_onnx(build_sound_model(source, options).part(options.part).graph, ort);
+  session.source = source;
+  return session;
 }
 
-}  // namespace
+// Unless the engine was asked for by name, ONNX Runtime takes what it cannot run.
+Session open_onnx_on_engine(Host& host, const Source& source, const SessionOptions& options) {
+  const Model model = read_model(source);
+  std::string obstacle = engine_obstacle(model.parts.front().graph);
+  try {
+    if (obstacle.empty()) return {source, open_engine(model, {.threads = options.threads})};
+  } catch (const Error& error) {
+    obstacle = text("the engine cannot compile it: {}", error.what());
+  }
+  if (!options.device.empty()) fail("cannot run '{}' on the device {}: {}", source.path, options.device, obstacle);
+  Session session = with_context(obstacle, [&] { return open_on_onnxruntime(host, source, options); });
+  session.warning = text("'{}' runs on ONNX Runtime, because {}", source.path, obstacle);
+  return session;
+}
 
-Session open_session(Host& host, const std::string& model, const SessionOptions& options) {
+void check_options(const SessionOptions& options) {
   if (!options.device.empty() && !options.providers.empty()) {
     fail("a device asks for the engine and a provider for ONNX Runtime, so name only one of them");
   }
@@ -76,15 +84,40 @@ Session open_session(Host& host, const std::string& model, const SessionOptions&
     fail("the engine has no device '{}'; its devices are: cpu", options.device);
   }
   if (options.threads < 0) fail("the number of threads cannot be {}", options.threads);
+}
 
+}  // namespace
+
+Session open_session(Host& host, const std::string& model, const SessionOptions& options) {
+  check_options(options);
   Source source = locate_model(host, model, options.revision);
+  if (source.path != model) choose_file(source, options);
+  return open_session(host, source, options);
+}
+
+Session open_session(Host& host, const Source& source, const SessionOptions& options) {
+  check_options(options);
   if (source.kind != Source::Kind::kCheckpoint && !options.task.empty() && options.task != "auto") {
     fail("a task can be chosen only for a checkpoint, and '{}' is already built", source.path);
   }
   if (options.part == kPoolingPart) return {source, open_pooling(source, options)};
-  if (source.path != model) choose_file(source, options);
-  const bool on_engine = options.providers.empty() && (source.kind != Source::Kind::kOnnx || !options.device.empty());
-  return on_engine ? Session{source, open_on_engine(source, options)} : open_on_onnxruntime(host, source, options);
+  const bool is_onnx = source.kind == Source::Kind::kOnnx;
+  if (is_onnx && !options.part.empty() && options.part != Part().name) {
+    fail("'{}' has no part '{}'", source.path, options.part);
+  }
+  // The ONNX file of a folder that Burnish wrote was checked and chosen for ONNX Runtime.
+  if (!options.providers.empty() || (is_onnx && source.is_output && options.device.empty())) {
+    return open_on_onnxruntime(host, source, options);
+  }
+  if (is_onnx) return open_onnx_on_engine(host, source, options);
+  const EngineOptions engine{.threads = options.threads, .part = options.part};
+  if (source.kind == Source::Kind::kArtifact) return {source, open_engine(source.path, engine)};
+  return {source, open_engine(build_sound_model(source, options), engine)};
+}
+
+Session open_graph(Host& host, const Graph& graph, const SessionOptions& options) {
+  if (!options.providers.empty()) return open_as_plain_onnx(graph, onnxruntime_options(host, options, "a provider"));
+  return {{}, open_engine(Model{.parts = {{.graph = graph}}}, {.threads = options.threads})};
 }
 
 }  // namespace burnish

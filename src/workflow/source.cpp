@@ -6,8 +6,10 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/json.h"
+#include "formats/onnx/reader.h"
 #include "models/checkpoint.h"
 #include "runtime/artifact.h"
+#include "workflow/output_folder.h"
 
 namespace burnish {
 namespace {
@@ -24,7 +26,10 @@ bool could_be_hub_id(const std::string& model) {
 Source locate_file(const fs::path& file) {
   fs::path folder = file.has_parent_path() ? file.parent_path() : ".";
   // The hub's repositories keep their ONNX files one folder below the tokenizer.
-  if (folder.filename() == "onnx" && !is_file(folder / "config.json")) folder = (folder / "..").lexically_normal();
+  const bool in_subfolder = fs::absolute(file).lexically_normal().parent_path().filename() == "onnx";
+  if (in_subfolder && !is_file(folder / "config.json") && !is_output_folder(folder)) {
+    folder = (folder / "..").lexically_normal();
+  }
   if (file.extension() == ".onnx") return {Source::Kind::kOnnx, file, folder};
   if (file.extension() == ".burnish") return {Source::Kind::kArtifact, file, folder};
   fail("'{}' is not an .onnx or .burnish file; for a checkpoint, name its folder", file);
@@ -44,18 +49,35 @@ std::optional<Source> locate_best(const fs::path& folder) {
       const fs::path file = folder / contained_path(name.is_string() ? name.get<std::string>() : "");
       if (file.extension() != (on_engine ? ".burnish" : ".onnx")) continue;
       if (!is_file(file)) fail("'{}' is missing, and report.json names it as the best model", file);
-      return Source{on_engine ? Source::Kind::kArtifact : Source::Kind::kOnnx, file, folder};
+      return Source{on_engine ? Source::Kind::kArtifact : Source::Kind::kOnnx, file, folder, true};
     }
   }
   fail("'{}' names no file as the best model", path);
+}
+
+// The one that has the usual name, or else the only one.
+std::optional<Source> locate_onnx(const fs::path& folder) {
+  std::vector<fs::path> found;
+  for (const fs::path& place : {folder, folder / "onnx"}) {
+    if (is_file(place / kOnnxName)) return locate_file(place / kOnnxName);
+    std::error_code absent;
+    for (const fs::path& file : fs::directory_iterator(place, absent)) {
+      if (file.extension() == ".onnx" && is_file(file)) found.push_back(file);
+    }
+  }
+  std::ranges::sort(found);
+  if (found.size() > 1) fail("the folder '{}' holds several ONNX files, so name one of them: {}", folder, join(found));
+  return found.empty() ? std::nullopt : std::optional(locate_file(found.front()));
 }
 
 Source locate_folder(const fs::path& folder) {
   Source checkpoint{Source::Kind::kCheckpoint, folder, folder};
   if (is_file(folder / "model.safetensors") || is_file(folder / "model.safetensors.index.json")) return checkpoint;
   if (std::optional<Source> best = locate_best(folder)) return *best;
-  if (is_file(folder / kArtifactName)) return {Source::Kind::kArtifact, folder / kArtifactName, folder};
-  if (is_file(folder / kOnnxName)) return {Source::Kind::kOnnx, folder / kOnnxName, folder};
+  const bool is_output = is_output_folder(folder);
+  if (is_file(folder / kArtifactName)) return {Source::Kind::kArtifact, folder / kArtifactName, folder, is_output};
+  if (is_output && is_file(folder / kOnnxName)) return {Source::Kind::kOnnx, folder / kOnnxName, folder, true};
+  if (std::optional<Source> onnx = locate_onnx(folder)) return *onnx;
   // Building it says what it lacks.
   if (is_file(folder / "config.json") || is_file(folder / "modules.json")) return checkpoint;
   fail("the folder '{}' holds no model: it has no config.json, {} or {}", folder, kArtifactName, kOnnxName);
@@ -82,9 +104,21 @@ Source locate_model(Host& host, const std::string& model, const std::string& rev
   };
   // The settings first, so that nobody waits for gigabytes of a model that is then refused.
   const fs::path folder = download(revision, Host::Files::kSettings);
-  with_context(text("'{}'", model), [&] { check_architecture(folder); });
-  download(folder.filename(), Host::Files::kWeights);
+  try {
+    with_context(text("'{}'", model), [&] { check_architecture(folder); });
+    download(folder.filename(), Host::Files::kWeights);
+  } catch (const Error&) {
+    const fs::path file = download(folder.filename(), Host::Files::kOnnx);
+    if (file.empty()) throw;
+    return locate_file(file);
+  }
   return {Source::Kind::kCheckpoint, folder, folder};
+}
+
+Model read_model(const Source& source, const std::string& task) {
+  if (source.kind == Source::Kind::kCheckpoint) return build_model(source.path, task);
+  if (source.kind == Source::Kind::kArtifact) return read_artifact(source.path).model;
+  return {.parts = {{.graph = read_onnx(source.path).graph}}};
 }
 
 bool has_foreign_tokenizer(const Source& source) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/temporary_folder.h"
+#include "ir/model.h"
 #include "runners/ort_runner.h"
 #include "workflow/host.h"
 
@@ -25,6 +26,8 @@ struct Source {
   std::filesystem::path path;
   /// Where its config and tokenizer are, if it has any.
   std::filesystem::path folder;
+  /// The MODEL was a folder that Burnish wrote, and not a file in one.
+  bool is_output = false;
 };
 
 /// Downloads the model when it is a hub id. Fails with the cause when it is none of the things that a MODEL can be.
@@ -53,11 +56,20 @@ struct SessionOptions {
 struct Session {
   Source source;
   std::unique_ptr<Runner> runner;
-  /// Holds a checkpoint's ONNX form while it is profiled, for which ONNX Runtime loads it again.
+  /// Holds a graph's ONNX form while it is profiled, for which ONNX Runtime loads it again.
   std::unique_ptr<TemporaryFolder> scratch;
+  /// Why it is not on the runtime that such a model usually gets; else empty.
+  std::string warning;
 };
 
-/// Any MODEL, ready to run in this process. A checkpoint is compiled as it loads.
+/// Any MODEL, ready to run in this process. A checkpoint or an ONNX file is compiled as it loads.
 Session open_session(Host& host, const std::string& model, const SessionOptions& options = {});
+Session open_session(Host& host, const Source& source, const SessionOptions& options);
+
+/// The model as it is stored, over lazy weights, none of which is read.
+Model read_model(const Source& source, const std::string& task = "");
+
+/// On ONNX Runtime, as plain ONNX, where `options` name providers; else on the engine.
+Session open_graph(Host& host, const Graph& graph, const SessionOptions& options);
 
 }  // namespace burnish

@@ -68,6 +68,12 @@ Signature read_signature(const Library& ort, const OrtSession* session) {
       .outputs =
           read_ports("output", ort->SessionGetOutputCount, ort->SessionGetOutputName, ort->SessionGetOutputTypeInfo),
       .names_bind = ours};
+  for (Port& port :
+       read_ports("input", ort->SessionGetOverridableInitializerCount, ort->SessionGetOverridableInitializerName,
+                  ort->SessionGetOverridableInitializerTypeInfo)) {
+    port.optional = true;
+    signature.inputs.push_back(std::move(port));
+  }
   onnx::restore_limits(read_entries(ort, metadata.get()), signature);
   return signature;
 }
