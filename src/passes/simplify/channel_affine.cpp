@@ -143,8 +143,9 @@ bool fold_channel_affine(Simplifier& s, const Node& node) {
   std::optional<Affine> total;
   std::vector<const Node*> absorbed;
   bool scales = false;
-  for (const Node* last = &node; const Node* reader = sole_reader(s.usage(), *last); last = reader) {
-    if (!reader->is("Add") && !may_scale) break;
+  for (const Node* last = &node;; last = absorbed.back()) {
+    const Node* reader = sole_reader(s.usage(), *last);
+    if (reader == nullptr || (!reader->is("Add") && !may_scale)) break;
     auto step = as_affine(graph, *reader, last->output(), channels, weights->shape().rank());
     if (step && !total) total = bias_as_affine(graph, node, channels);
     if (!step || !total) break;
