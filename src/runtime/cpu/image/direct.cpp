@@ -1,4 +1,5 @@
 // Convolution as an implicit matrix product: output pixels are its rows, and taps times channels its depth.
+#include "base/caches.h"
 #include "runtime/cpu/image/convolution.h"
 #include "runtime/cpu/operands.h"
 #include "runtime/cpu/routines.h"
@@ -6,20 +7,20 @@
 namespace burnish::cpu {
 namespace {
 
-// A block of the input, a chunk of one panel and the next of each stay in a second cache of 1 MB.
+// A block of the input, a chunk of one panel and the next of each stay in the second cache.
 constexpr int64_t kBlockRows = 96;
-constexpr int64_t kChunkDepth = 576;
+constexpr int64_t kChunkDepthPerMegabyte = 576;
 // Up to this many rows are one block, and threads share out the panels, so that each weight is read by one core.
 constexpr int64_t kLoneBlockRows = 256;
 // The weights then set the pace, and arrive best when asked for less far ahead.
 constexpr int64_t kStreamingChunkDepth = 256;
 constexpr int64_t kChunkTaps = 64;
-// The panels that share one table of pointers. Those of small groups are cheap, so more do.
-constexpr int64_t kTaskPanels = 4;
+// The outputs that share one table of pointers. The panels of small groups are cheap, so more of those do.
+constexpr int64_t kTaskColumns = 256;
 constexpr int64_t kGroupedTaskPanels = 32;
 constexpr int64_t kLeastTasksPerThread = 8;
-// The next block of the input is fetched behind the arithmetic, unless it would push this one out of the cache.
-constexpr int64_t kMostFetchedBytes = 256 << 10;
+// The next block of the input is fetched behind the arithmetic, if the cache has room for this many of it.
+constexpr int64_t kCacheSharesToFetch = 4;
 
 using Tap = FilterLayout::Tap;
 using Panel = FilterLayout::Panel;
@@ -76,8 +77,9 @@ class Tasks {
     const bool lone = rows <= kLoneBlockRows && (panels * phases_ % threads == 0 || panels >= int64_t{4} * threads);
     tiles_ = ceil_div(rows, kTileRows);
     blocks_ = lone ? 1 : std::min(tiles_, round_up(ceil_div(rows, kBlockRows), threads));
-    chunk_depth_ = lone ? kStreamingChunkDepth : kChunkDepth;
-    const int64_t most = convolution.filters.groups() > 1 ? kGroupedTaskPanels : kTaskPanels;
+    chunk_depth_ = lone ? kStreamingChunkDepth : kChunkDepthPerMegabyte * second_cache_bytes() >> 20;
+    const int64_t most =
+        convolution.filters.groups() > 1 ? kGroupedTaskPanels : kTaskColumns / convolution.routines.panel_width;
     task_panels_ = std::clamp<int64_t>(blocks_ * phases_ * panels / (kLeastTasksPerThread * threads), 1, most);
     parts_ = ceil_div(panels, task_panels_);
   }
@@ -196,7 +198,7 @@ class Tasks {
     const int64_t pixel_bytes = channels_ * int64_t{sizeof(float)};
     const int64_t row_bytes = down.input * window_.across.input / (task.down.count * task.across.count) * pixel_bytes;
     const bool skips_rows = !transposed_ && down.stride > down.size;
-    if (blocks_ == 1 || skips_rows || task.rows * row_bytes > kMostFetchedBytes) {
+    if (blocks_ == 1 || skips_rows || task.rows * row_bytes > second_cache_bytes() / kCacheSharesToFetch) {
       return {reinterpret_cast<const char*>(convolution_.zeros), 0};
     }
     const int64_t steps = ceil_div(task.rows, kTileRows) * depth;

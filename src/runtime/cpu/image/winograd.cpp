@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/brief_lock.h"
+#include "base/caches.h"
 #include "base/memory.h"
 #include "runtime/cpu/image/convolution.h"
 #include "runtime/cpu/operands.h"
@@ -17,7 +18,6 @@ constexpr double kCyclesPerPoint = 4;      // To transform a vector, either way.
 constexpr double kSpilledCyclesPerPoint = 8;
 constexpr double kMemoryBytesPerCycle = 4;
 constexpr double kThirdCacheBytesPerCycle = 10;
-constexpr int64_t kSecondCacheBytes = 768 << 10;
 constexpr int64_t kThirdCacheBytes = 16 << 20;
 constexpr std::array<int64_t, 5> kBlockTiles = {18, 24, 36, 48, 66};
 // With fewer input channels, the transforms cost more than the products save.
@@ -50,6 +50,9 @@ struct Buffers {
         sum_stride(staggered(ceil_div(plan.tiles, plan.blocks) * convolution.routines.panel_width)),
         bytes(points_of(plan.size) * (input_stride + sum_stride) * kFloatBytes) {}
 
+  // Weights and pixels need the rest of the cache.
+  bool spill() const { return bytes > second_cache_bytes() / 4 * 3; }
+
   int64_t channels, input_stride, sum_stride, bytes;
 };
 
@@ -75,7 +78,7 @@ double planned_cycles(const Convolution& convolution, const Winograd::Plan& plan
   const double tiles = static_cast<double>(plan.tiles) / static_cast<double>(plan.blocks);
   const double vectors = (static_cast<double>(filters.inputs()) + share * static_cast<double>(filters.outputs())) /
                          static_cast<double>(convolution.routines.lanes);
-  const bool spills = Buffers(convolution, plan).bytes > kSecondCacheBytes;
+  const bool spills = Buffers(convolution, plan).spill();
   const double transforms =
       tiles * vectors * static_cast<double>(points) * (spills ? kSpilledCyclesPerPoint : kCyclesPerPoint);
   // Only a thread's first task has to get the weights from memory, if they then stay in the cache.
@@ -152,7 +155,7 @@ class Block {
   void multiply(const Panel& panel, const float* weights, const float* afterwards) const {
     const int64_t depth = convolution_.filters.inputs();
     const int64_t points = points_of(size_);
-    const int64_t input_step = buffers_.bytes > kSecondCacheBytes ? kTileRows * kFloatBytes : 0;
+    const int64_t input_step = buffers_.spill() ? kTileRows * kFloatBytes : 0;
     for (int64_t point = 0; point < points; ++point, weights += depth * panel.width) {
       const float* const next_input = inputs_ + (point + 1) % points * buffers_.input_stride;
       convolution_.routines.multiply(

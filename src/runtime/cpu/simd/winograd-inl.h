@@ -64,6 +64,7 @@ HWY_NOINLINE void transform_input_with(const WinogradTile tile, const float* ima
         const int64_t offset = tile.offset + row * tile.row_stride + column * tile.pixel_stride + at;
         const bool inside =
             row >= tile.first_row && row < tile.end_row && column >= tile.first_column && column < tile.end_column;
+        if (column >= 2) hwy::Prefetch(image + offset + (kSide - 2) * tile.pixel_stride);  // For the next tile.
         pixels[column] = kWhole ? load(image + offset) : inside ? load(image + offset, left) : splat(0);
       }
       to_points(pixels, across[row]);
@@ -111,9 +112,10 @@ HWY_NOINLINE void transform_output_with(const WinogradTile tile, const Destinati
       BURNISH_UNROLL for (int column = 0; column < kSide; ++column) across[column] = down[column][row];
       from_points(across, pixels);
       BURNISH_UNROLL for (int column = 0; column < kSize; ++column) {
+        const int64_t offset = tile.offset + row * tile.row_stride + column * tile.pixel_stride + at;
+        hwy::Prefetch(to.output + offset + kSize * tile.pixel_stride);  // For the next tile.
         if (!plain) store(pixels[column], sums[row] + column * kPanelWidth + at);
         if (!plain || column >= tile.end_column) continue;
-        const int64_t offset = tile.offset + row * tile.row_stride + column * tile.pixel_stride + at;
         Vector x = hn::Add(pixels[column], bias);
         if (to.residual != nullptr) x = hn::Add(x, load(to.residual + offset));
         store(rectifies ? at_least(splat(0), x) : x, to.output + offset);
