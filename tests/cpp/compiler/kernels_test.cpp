@@ -118,7 +118,7 @@ TEST_P(Kernels, LayerNormOfSumsAndLookUps) {
     Engine engine(g.finish(), GetParam());
     const std::vector inputs = {b.ids({3, 211}, 50)};
     engine.expect_right(inputs);
-    EXPECT_EQ(engine.count_steps(inputs, "Add"), 0);
+    EXPECT_EQ(engine.count_steps(inputs, "Elementwise"), 0);
     engine.expect_right({Tensor::of<int64_t>({1, 2}, {-1, -50})});
     EXPECT_ERROR(engine.run({Tensor::of<int64_t>({1, 2}, {0, 50})}), "the index 50 is out of range");
   }
