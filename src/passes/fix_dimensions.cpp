@@ -1,5 +1,6 @@
 #include "passes/fix_dimensions.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.h"
@@ -22,15 +23,41 @@ Dim substitute(const Dim& dim, const std::map<std::string, int64_t>& sizes, std:
   return sum;
 }
 
+// The graph's own symbols are anonymous, so the names are those that its file declares.
+void fix_declared(Graph& graph, const std::map<std::string, int64_t>& sizes, std::set<std::string>& seen) {
+  Origin origin = *graph.origin;
+  for (const ValueId id : graph.body.inputs) {
+    Value& input = graph.values[index_of(id)];
+    const auto declared = origin.input_shapes.find(input.name);
+    if (declared == origin.input_shapes.end() || !input.type.shape) continue;
+    for (size_t axis = 0; axis < std::min(declared->second.size(), input.type.shape->size()); ++axis) {
+      Dim& dim = declared->second[axis];
+      if (dim.name() == nullptr) continue;
+      const std::string name = *dim.name();
+      dim = substitute(dim, sizes, seen);
+      if (!dim.value()) continue;
+      if (input.preset && (input.preset->shape().rank() != input.type.rank() || input.preset->shape()[axis] != dim)) {
+        fail("{} cannot be {}: the input '{}' has a default of shape {}", name, dim, input.name, input.preset->shape());
+      }
+      (*input.type.shape)[axis] = dim;
+    }
+  }
+  graph.origin = std::make_shared<const Origin>(std::move(origin));
+}
+
+void fix_symbols(Graph& graph, const std::map<std::string, int64_t>& sizes, std::set<std::string>& seen) {
+  for (const ValueId input : graph.body.inputs) {
+    auto& shape = graph.values[index_of(input)].type.shape;
+    if (!shape) continue;
+    for (Dim& dim : *shape) dim = substitute(dim, sizes, seen);
+  }
+}
+
 }  // namespace
 
 Graph fix_dimensions(Graph graph, const std::map<std::string, int64_t>& sizes) {
   std::set<std::string> names;
-  for (const ValueId input : graph.body.inputs) {
-    auto& shape = graph.values[index_of(input)].type.shape;
-    if (!shape) continue;
-    for (Dim& dim : *shape) dim = substitute(dim, sizes, names);
-  }
+  (graph.origin ? fix_declared : fix_symbols)(graph, sizes, names);
   for (const auto& [name, size] : sizes) {
     if (!names.contains(name)) {
       fail("the model has no dimension '{}'; its dimensions are: {}", name, names.empty() ? "all fixed" : join(names));

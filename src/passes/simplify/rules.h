@@ -29,5 +29,6 @@ using SourceRule = bool (*)(Simplifier&, const Node&);
 
 bool drop_dropout(Simplifier& s, const Node& node);
 bool fold_channel_affine(Simplifier& s, const Node& node);
+bool index_sequence(Simplifier& s, const Node& node);
 
 }  // namespace burnish::simplifying

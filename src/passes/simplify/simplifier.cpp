@@ -16,7 +16,7 @@ constexpr int kMaxRuleDepth = 32;
 // Enough for a bias.
 constexpr int64_t kMaxInspectedBytes = 64 << 10;
 
-constexpr std::array<SourceRule, 2> kSourceRules = {drop_dropout, fold_channel_affine};
+constexpr std::array<SourceRule, 3> kSourceRules = {drop_dropout, fold_channel_affine, index_sequence};
 
 std::span<const Rule> rules_for(std::string_view op) {
   static const auto kRules = [] {
@@ -73,14 +73,13 @@ void Simplifier::visit(const Block& block) {
 }
 
 void Simplifier::visit(const Node& node) {
-  if (node.definition == nullptr || node.input(0) == ValueId::kNone || node.output() == ValueId::kNone) {
-    return copy_as_it_is(node);
-  }
+  const bool has_first_output = !node.outputs.empty() && node.output() != ValueId::kNone;
+  if (!has_first_output) return copy_as_it_is(node);
   if (absorbed_[index_of(node.output())] || is_folded(node)) return;
   const auto applies = [&](SourceRule rule) { return rule(*this, node); };
   if (inline_branch(node) || (counts_hold_ && std::ranges::any_of(kSourceRules, applies))) {
     changed_ = true;
-  } else if (!node.blocks.empty() || node.definition->kind == Operator::Kind::kRandom) {
+  } else if (node.definition == nullptr || node.definition->kind == Operator::Kind::kRandom || !node.blocks.empty()) {
     copy_as_it_is(node);
   } else {
     Node copy{
@@ -94,52 +93,14 @@ bool Simplifier::is_folded(const Node& node) const {
                              [&](ValueId output) { return output == ValueId::kNone || constants_[index_of(output)]; });
 }
 
-bool Simplifier::inline_branch(const Node& node) {
-  if (!node.is("If") || node.blocks.size() != 2) return false;
-  const ConstantPtr condition = graph().constant(mapped(node.input(0)));
-  if (!condition || condition->dtype() != DType::kBool || condition->shape().count() != 1) return false;
-  const Block& branch = node.blocks[condition->materialize().integer_at(0) != 0 ? 0 : 1];
-  if (!branch.inputs.empty() || branch.outputs.size() < node.outputs.size()) return false;
-  visit(branch);
-  replace(node, mapped(branch.outputs));
-  return true;
-}
-
-void Simplifier::copy_as_it_is(const Node& node) {
-  const auto types_of = [&](const Values& values) {
-    Types types;
-    for (const ValueId value : values) types.push_back(source().type(value));
-    return types;
-  };
-  std::vector<Block> blocks;
-  for (const Block& inner : node.blocks) {
-    const size_t mark = sizes_.mark();
-    blocks.push_back(block(inner.name, types_of(inner.inputs), [&](const Values& arguments) {
-      for (size_t position = 0; position < arguments.size(); ++position) {
-        replace(inner.inputs[position], arguments[position]);
-        sizes_.offer_axes(arguments[position], graph().type(arguments[position]));
-      }
-      visit(inner);
-      return mapped(inner.outputs);
-    }));
-    sizes_.forget_since(mark);
-  }
-  set_scope(node.scope);
-  Values inputs = mapped(node.inputs);
-  replace(node, node.definition != nullptr ? Builder::node(*node.definition, std::move(inputs), node.attributes,
-                                                           std::move(blocks), node.outputs.size())
-                                           : foreign(node.domain, node.op, std::move(inputs), node.attributes,
-                                                     types_of(node.outputs), std::move(blocks)));
-}
-
-ValueId Simplifier::make(std::string_view op, Values inputs, const Attributes& attributes) {
+Values Simplifier::make_several(std::string_view op, Values inputs, const Attributes& attributes, size_t output_count) {
   const Operator* definition = find_operator(op);
   if (definition == nullptr) fail("there is no operator '{}'", op);
   Node node{.definition = definition, .op = std::string(op), .inputs = std::move(inputs)};
   node.attributes = definition->attributes;
   for (const auto& [name, value] : attributes) node.attributes.set(name, value);
   bool rewritten = false;
-  return add(std::move(node), 1, rewritten).front();
+  return add(std::move(node), output_count, rewritten);
 }
 
 Values Simplifier::add(Node node, size_t output_count, bool& rewritten) {

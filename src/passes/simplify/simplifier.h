@@ -23,8 +23,11 @@ class Simplifier : public Rewriter {
   /// Whether a rule applied.
   bool changed() const { return changed_; }
 
-  /// Adds a node with one output, and simplifies it.
-  ValueId make(std::string_view op, Values inputs, const Attributes& attributes = {});
+  /// Adds a node, and simplifies it.
+  Values make_several(std::string_view op, Values inputs, const Attributes& attributes, size_t output_count);
+  ValueId make(std::string_view op, Values inputs, const Attributes& attributes = {}) {
+    return make_several(op, std::move(inputs), attributes, 1).front();
+  }
 
   /// The known node with no blocks that makes a value of the new graph, or null.
   const Node* maker(ValueId value) const;
@@ -55,6 +58,8 @@ class Simplifier : public Rewriter {
   bool inline_branch(const Node& node);
   /// Its blocks are simplified.
   void copy_as_it_is(const Node& node);
+  Block rebuild(const Block& inner, const Types& inputs);
+  std::optional<Block> rebuild_with_kept_sizes(const Node& loop, const Block& body);
   /// Sets `rewritten` if the results are not the node's own.
   Values add(Node node, size_t output_count, bool& rewritten);
   void order_operands(Node& node);
@@ -68,6 +73,7 @@ class Simplifier : public Rewriter {
   std::map<std::tuple<const Operator*, ValueId, ValueId>, bool> operand_orders_;
   KnownSizes sizes_;
   int depth_ = 0;
+  int guessing_depth_ = 0;
   bool changed_ = false;
 };
 

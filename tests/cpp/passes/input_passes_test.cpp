@@ -1,4 +1,5 @@
 #include "ir/evaluator.h"
+#include "ir/signature.h"
 #include "passes/fix_dimensions.h"
 #include "passes/nudge.h"
 #include "support/errors.h"
@@ -25,6 +26,24 @@ TEST(FixDimensions, RefusesWhatTheModelDoesNotTake) {
   EXPECT_ERROR(fix_dimensions(embedding(), {{"width", 2}}), "no dimension 'width'; its dimensions are: length, rows");
   EXPECT_ERROR(fix_dimensions(embedding(), {{"length", 17}}), "past the position table");
   EXPECT_ERROR(fix_dimensions(embedding(), {{"rows", 0}}), "at least 1");
+}
+
+TEST(FixDimensions, GoesByTheNamesThatAFileDeclares) {
+  const Shape declared = {Dim::symbol("rows"), Dim::symbol("length")};
+  Builder b;
+  b.set_origin(std::make_shared<const Origin>(Origin{.input_shapes = {{"a", declared}, {"b", declared}},
+                                                     .output_shapes = {{"sum", declared}, {"found", declared}}}));
+  const TensorType free = floats({Dim::unknown(), Dim::unknown()});
+  const ValueId sum = b.op("Add", {b.input("a", free), b.input("b", free)});
+  b.output("sum", sum);
+  b.output("found", b.op("NonZero", {sum}));
+  const Graph graph = b.finish();
+  const Signature signature = signature_of(fix_dimensions(graph, {{"length", 7}}));
+  EXPECT_EQ(to_string(signature.inputs[0].type), "float32[rows, 7]");
+  EXPECT_EQ(to_string(signature.inputs[1].type), "float32[rows, 7]");
+  EXPECT_EQ(to_string(signature.outputs[0].type), "float32[rows, 7]");
+  EXPECT_EQ(to_string(signature.outputs[1].type), "int64[2, length]");
+  EXPECT_ERROR(fix_dimensions(graph, {{"width", 2}}), "no dimension 'width'; its dimensions are: length, rows");
 }
 
 TEST(Nudge, MovesEmbeddingsByOneUlpBothWays) {
