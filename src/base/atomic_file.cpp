@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 
 #include "base/arithmetic.h"
 #include "base/interrupt.h"
@@ -18,6 +19,10 @@ constexpr int64_t kWriteSize = 2 << 20;
 std::filesystem::path temporary_beside(const std::filesystem::path& path) {
   static std::atomic<int> serial;
   return path.parent_path() / text(".burnish-{}-{}.partial", getpid(), serial++);
+}
+
+bool is_zero(std::span<const std::byte> bytes) {
+  return bytes.front() == std::byte{0} && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
 }
 
 int open_unnamed([[maybe_unused]] const std::filesystem::path& folder) {
@@ -59,6 +64,11 @@ void AtomicFile::pad_to(int64_t alignment) { write(std::vector<std::byte>(round_
 void AtomicFile::flush() {
   check_interrupt();
   std::span<const std::byte> left = pending_;
+  // A run of zeros becomes a hole, so that a copy of a sparse file is sparse too.
+  if (std::ssize(left) == kWriteSize && is_zero(left) && ftruncate(descriptor_, written_ + kWriteSize) == 0) {
+    if (lseek(descriptor_, 0, SEEK_END) < 0) fail_to_write();
+    left = {};
+  }
   while (!left.empty()) {
     const ssize_t length = ::write(descriptor_, left.data(), left.size());
     if (length < 0 && errno != EINTR) fail_to_write();

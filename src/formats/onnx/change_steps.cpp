@@ -252,6 +252,20 @@ bool has_scales_of_input_type(const Change& /*change*/, const Site& site) {
   return type_at(site, 1).dtype == dtype && (site.opset == 14 || type_at(site, 3).dtype == dtype);
 }
 
+// Before opset 24, saturating to a type that has no negative zero made an infinity NaN.
+bool infinities_agree(const Change& /*change*/, const Site& site) {
+  const auto to = given(site, 1) ? type_at(site, 1).dtype : dtype_from_number(value_or<int64_t>(site, "to", 0));
+  return value_or<int64_t>(site, "saturate", 1) == 0 || (to != DType::kFloat8E4M3FNUZ && to != DType::kFloat8E5M2FNUZ);
+}
+
+bool truncates_reals(const Change& /*change*/, const Site& site) {
+  return !is_floating(type_at(site, 0).dtype) || value_or<int64_t>(site, "fmod", 0) != 0;
+}
+
+bool multiplies_matrices(const Change& /*change*/, const Site& site) {
+  return !type_at(site, 0).shape || type_at(site, 0).rank() == 2;
+}
+
 // Before opset 13 these ran over all axes from `axis` on. See flat_softmax.h for more than one.
 bool softmax_forward(const Change& /*change*/, const Site& site) {
   if (!has(site, "axis")) site.node.attributes.set("axis", 1);

@@ -20,6 +20,7 @@ Step clip_defaults_agree, drop_spatial, give_gemm_its_addend, has_one_scale, has
 Step softmax_forward, softmax_back, split_forward, split_back, roi_align_forward, roi_align_back;
 Step resize_11_forward, resize_11_back, resize_13_forward, resize_13_back;
 Step grid_sample_forward, grid_sample_back, group_normalization_forward, group_normalization_back;
+Step infinities_agree, truncates_reals, multiplies_matrices;
 Step hamming_forward, hamming_back;
 
 }  // namespace burnish::onnx::steps

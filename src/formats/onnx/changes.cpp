@@ -111,15 +111,18 @@ constexpr Change kChanges[] = {
     added("QuantizeLinear", 23, "precision"),
 
     added_input("Attention", 24, 6),
+    {"Cast CastLike", 24, infinities_agree, infinities_agree},
     added("Cast CastLike", 24, "round_mode"),
 
     added("Attention", 25, "left_window_size right_window_size"),
 
     added("Range", 27, "stash_type"),
 
+    relaxed("Mod", 28, truncates_reals),
     added("SpaceToDepth", 28, "mode"),
 
     added("CausalConvWithState", 29, "dilation"),
+    relaxed("Gemm", 29, multiplies_matrices),
     {"HammingWindow", 29, hamming_forward, hamming_back},
     added("LinearAttention", 29, "v_num_heads"),
     added("MeanVarianceNormalization", 29, "epsilon"),
