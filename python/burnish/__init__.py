@@ -3,11 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from burnish._commands import compile, export, optimize
+from burnish._commands import compile, export, inspect, optimize, verify
 from burnish._core import Error, __version__
 from burnish._session import InferenceSession
 
-__all__ = ["Classifier", "Embedder", "Error", "InferenceSession", "__version__", "compile", "export", "optimize"]
+__all__ = [
+    "Classifier",
+    "Embedder",
+    "Error",
+    "InferenceSession",
+    "__version__",
+    "compile",
+    "export",
+    "inspect",
+    "optimize",
+    "verify",
+]
 
 if TYPE_CHECKING:
     from burnish import backend as backend

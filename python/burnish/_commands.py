@@ -16,13 +16,23 @@ def optimize(model: PathLike, output: PathLike, **flags: object) -> dict[str, An
 
 
 def export(model: PathLike, output: PathLike, **flags: object) -> dict[str, Any]:
-    """Writes the checkpoint as ONNX into the folder `output`, in Optimum's layout."""
+    """Writes the model as ONNX into the folder `output`, in Optimum's layout. An ONNX file is only simplified."""
     return _call("export", {"model": model, "output": output}, flags)
 
 
 def compile(model: PathLike, output: PathLike, **flags: object) -> dict[str, Any]:
-    """Writes the checkpoint as the engine file `output`."""
+    """Writes the model as the engine file `output`."""
     return _call("compile", {"model": model}, {"output": output, **flags})
+
+
+def verify(model: PathLike, other: PathLike | None = None, **flags: object) -> dict[str, Any]:
+    """Compares two models on the same inputs, or checks one. `ok` is false in the result where they differ."""
+    return _call("verify", {"model": model} if other is None else {"model": model, "other": other}, flags)
+
+
+def inspect(model: PathLike, **flags: object) -> dict[str, Any]:
+    """The model's signature, operators, parameters, FLOPs and size."""
+    return _call("inspect", {"model": model}, flags)
 
 
 def encoded(name: str, value: object) -> bytes:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -48,7 +49,9 @@ def onnx_file(model_id: str, revision: str) -> Path | None:
     """The model of a repository that has ONNX files and no weights, with the data files that are named after it."""
     names = _file_names(model_id, revision)
     models = sorted(name for name in names if name.endswith(".onnx"))
-    if not models or any(Path(name).match(pattern) for name in names for pattern in _WEIGHTS):
+    if not models or any(
+        fnmatch(name, prefix + each) for name in names for prefix in ("", "0_*/") for each in _WEIGHTS
+    ):
         return None
     usual = [name for name in ("model.onnx", "onnx/model.onnx") if name in models]
     if not usual and len(models) > 1:

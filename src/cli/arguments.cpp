@@ -13,7 +13,7 @@ namespace {
 using Command = Request::Command;
 using Take = std::function<void(const std::string&)>;
 
-constexpr const char* kModelHelp = "A hub id, a checkpoint folder, a .burnish file or a folder that Burnish wrote";
+constexpr const char* kModelHelp = "A hub id, a checkpoint, an .onnx or .burnish file, or a folder that holds one";
 constexpr int64_t kLargestSize = 1 << 20;
 constexpr int64_t kMostThreads = 1024;
 constexpr double kLongestTimeout = 1e6;
@@ -83,11 +83,16 @@ void add_model(CLI::App& app, const std::string& help, std::string& model) {
   add(app, "MODEL", "", help, assign(model))->required()->multi_option_policy(CLI::MultiOptionPolicy::Throw);
 }
 
-// BuildOptions and SessionOptions share these.
+// The options of all commands share these.
 template <class Options>
-void add_model_flags(CLI::App& app, Options& options) {
+void add_source_flags(CLI::App& app, Options& options) {
   add(app, "--revision", "REV", "A hub model's branch, tag or commit", assign(options.revision));
   add(app, "--task", "TASK", "One of Optimum's task names (default: the checkpoint's own)", assign(options.task));
+}
+
+template <class Options>
+void add_model_flags(CLI::App& app, Options& options) {
+  add_source_flags(app, options);
   add(app, "--threads", "N", "Threads to run the model on (default: all cores)", [&](const std::string& value) {
     options.threads = parse_number<int>(value, 1, kMostThreads, text("a number from 1 to {}", kMostThreads));
   });
@@ -138,7 +143,8 @@ void add_optimize(CLI::App& root, Request& request) {
 void add_export(CLI::App& root, Request& request) {
   BuildOptions& options = request.build;
   CLI::App& app =
-      add_command(root, "export", "Write a checkpoint as ONNX, in Optimum's layout", Command::kExport, request);
+      add_command(root, "export", "Write a checkpoint as ONNX in Optimum's layout, or simplify an ONNX file",
+                  Command::kExport, request);
   const auto words = std::make_shared<std::vector<std::string>>();
   add(app, "MODEL-DIR", "", "The model and the folder to write, or `onnx -m MODEL DIR`", append(*words))
       ->allow_extra_args();
@@ -171,7 +177,7 @@ void add_compile(CLI::App& root, Request& request) {
 void add_infer(CLI::App& root, Request& request) {
   InferOptions& options = request.infer;
   CLI::App& app = add_command(root, "infer", "Run a model on text or tensors", Command::kInfer, request);
-  add_model(app, text("{}; or an .onnx file", kModelHelp), options.model);
+  add_model(app, kModelHelp, options.model);
   add(app, "--text", "TEXT", "A text to run; may repeat", append(options.texts));
   add(app, "--pair", "TEXT", "The second text of a pair, once for each --text", append(options.pairs));
   add(app, "--input", "[NAME=]FILE", "Tensors from an .npz or .npy file; may repeat", append(options.inputs));
@@ -182,9 +188,7 @@ void add_infer(CLI::App& root, Request& request) {
 void add_bench(CLI::App& root, Request& request) {
   BenchOptions& options = request.bench;
   CLI::App& app = add_command(root, "bench", "Time models side by side", Command::kBench, request);
-  add(app, "MODEL", "", text("{}; or an .onnx file. One or more", kModelHelp), append(options.models))
-      ->required()
-      ->allow_extra_args();
+  add(app, "MODEL", "", text("{}. One or more", kModelHelp), append(options.models))->required()->allow_extra_args();
   add(app, "--workload", "NAME=N,...", "A dimension's sizes to time at; may repeat", [&](const std::string& setting) {
     const auto [name, list] = parse_setting(setting);
     for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
@@ -196,6 +200,24 @@ void add_bench(CLI::App& root, Request& request) {
       ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
   app.add_flag_callback("--profile", [&] { options.session.profiling = true; }, "Give the time by operator too");
   add_session_flags(app, options.session);
+}
+
+void add_verify(CLI::App& root, Request& request) {
+  VerifyOptions& options = request.verify;
+  CLI::App& app = add_command(root, "verify", "Compare two models, or check one", Command::kVerify, request);
+  add(app, "MODEL", "", text("{}. One or two", kModelHelp), append(options.models))->required()->allow_extra_args();
+  add(app, "--data", "FILE", "Samples to compare on: .txt, .csv, .tsv, .jsonl or .npz", assign(options.data))
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  add_session_flags(app, options.session);
+}
+
+void add_inspect(CLI::App& root, Request& request) {
+  InspectOptions& options = request.inspect;
+  CLI::App& app = add_command(root, "inspect", "Say what is in a model", Command::kInspect, request);
+  add_model(app, kModelHelp, options.model);
+  add_source_flags(app, options);
+  add(app, "--shape", "NAME=N", "Fix a dimension; may repeat", sizes(options.shape));
+  add(app, "--workload", "NAME=N", "A dimension's size to count FLOPs at; may repeat", sizes(options.workload));
 }
 
 // Last first, as CLI11 takes them. It would read `--text=` as a flag that still wants its value.
@@ -220,7 +242,8 @@ Request parse_arguments(std::span<const std::string> arguments) {
   app.set_version_flag("--version", text("burnish {}", version()));
   app.require_subcommand(1, 1);
   app.get_formatter()->column_width(32);
-  for (const auto add_one : {add_optimize, add_export, add_compile, add_infer, add_bench}) add_one(app, request);
+  for (const auto add_one : {add_optimize, add_export, add_compile, add_verify, add_infer, add_bench, add_inspect})
+    add_one(app, request);
   try {
     app.parse(stack_of(arguments));
   } catch (const CLI::CallForVersion& call) {

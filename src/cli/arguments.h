@@ -6,13 +6,15 @@
 
 #include "workflow/bench.h"
 #include "workflow/infer.h"
+#include "workflow/inspect.h"
 #include "workflow/subject.h"
+#include "workflow/verify.h"
 
 namespace burnish {
 
 /// A command line, parsed. Only the command's own options are filled in.
 struct Request {
-  enum class Command : uint8_t { kPrint, kOptimize, kExport, kCompile, kInfer, kBench };
+  enum class Command : uint8_t { kPrint, kOptimize, kExport, kCompile, kInfer, kBench, kVerify, kInspect };
 
   Command command = Command::kPrint;
   /// What kPrint prints: help, or the version.
@@ -21,6 +23,8 @@ struct Request {
   BuildOptions build;
   InferOptions infer;
   BenchOptions bench;
+  VerifyOptions verify;
+  InspectOptions inspect;
 };
 
 /// Fails on bad usage.

@@ -34,6 +34,11 @@ Outcome dispatch(Host& host, const Request& request, Progress& progress) {
     case Request::Command::kCompile: return built(compile(host, request.build, progress));
     case Request::Command::kInfer: return {true, present(infer(host, request.infer, progress))};
     case Request::Command::kBench: return {true, present(bench(host, request.bench, progress))};
+    case Request::Command::kInspect: return {true, present(inspect(host, request.inspect))};
+    case Request::Command::kVerify: {
+      const Verification result = verify(host, request.verify, progress);
+      return {!result.mismatch, present(result)};
+    }
     case Request::Command::kPrint: break;
   }
   return {true, request.message};

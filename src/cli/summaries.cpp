@@ -1,8 +1,11 @@
 #include "cli/summaries.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/format.h"
+#include "measure/noise_floor.h"
+#include "workflow/printable.h"
 
 namespace burnish {
 namespace {
@@ -10,7 +13,8 @@ namespace {
 using Row = std::vector<std::string>;
 
 // `alignments` has a '<' or a '>' for each column.
-std::string table(const std::vector<Row>& rows, std::string_view alignments) {
+std::string table(std::vector<Row> rows, std::string_view alignments) {
+  for (Row& row : rows) std::ranges::transform(row, row.begin(), printable);
   std::vector<size_t> widths(alignments.size());
   for (const Row& row : rows) {
     for (size_t column = 0; column < row.size(); ++column)
@@ -25,6 +29,11 @@ std::string table(const std::vector<Row>& rows, std::string_view alignments) {
     lines += '\n';
   }
   return lines;
+}
+
+template <class... Args>
+std::string line(std::string_view pattern, const Args&... arguments) {
+  return printable(text(pattern, arguments...)) + '\n';
 }
 
 std::string show(std::string_view pattern, std::optional<double> number) {
@@ -46,23 +55,52 @@ std::string candidate_table(const Report& report) {
   return table(rows, "<<<>>>><");
 }
 
+std::string counts(const std::map<std::string, int64_t>& by_name) {
+  std::vector<std::string> items;
+  for (const auto& [name, count] : by_name) items.push_back(text("{} {}", count, name));
+  return items.empty() ? "nothing" : join(items);
+}
+
+// Layers repeat, and so do their near matches.
+std::string near_match_lines(const std::vector<RaiseReport::NearMatch>& matches) {
+  constexpr size_t kMostLines = 8;
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> nodes;
+  for (const auto& [pattern, node, reason] : matches) nodes[{pattern, reason}].push_back(node);
+  std::string lines;
+  for (const auto& [kind, places] : nodes | std::views::take(kMostLines)) {
+    lines += line("Not fused: {} at {}{}: {}.", kind.first, places.front(),
+                  places.size() > 1 ? text(" and {} more", places.size() - 1) : "", kind.second);
+  }
+  return nodes.size() > kMostLines ? lines + "The report lists more near matches.\n" : lines;
+}
+
+std::string note_lines(const Report& report) {
+  std::string lines;
+  if (const auto& rewrite = report.rewrite) {
+    if (rewrite->nodes_after) lines += line("Simplified {} nodes to {}.", rewrite->nodes_before, *rewrite->nodes_after);
+    if (rewrite->patterns)
+      lines += line("Fused: {}.", counts(rewrite->patterns->fused)) + near_match_lines(rewrite->patterns->near_matches);
+    if (!rewrite->missing_operators.empty()) lines += line("The engine lacks: {}.", join(rewrite->missing_operators));
+  }
+  for (const std::string& note : report.notes) lines += line("{}", note);
+  return lines;
+}
+
 std::string optimize_summary(const Report& report) {
   std::string lines = candidate_table(report) + '\n';
-  if (report.check.samples > 0) lines += text("Checked on {}.\n", report.check.samples_description);
+  if (report.check.samples > 0) lines += line("Checked on {}.", report.check.samples_description);
   if (report.workload) {
-    lines +=
-        text("Timed at {}, with threads={}.\n", describe_sizes(report.workload->sizes), report.environment.threads);
+    lines += line("Timed at {}, with threads={}.", describe_sizes(report.workload->sizes), report.environment.threads);
   }
-  for (const std::string& note : report.notes) lines += note + '\n';
+  lines += note_lines(report);
   if (!report.ok) return lines + "No candidate passed, so nothing was written.\n";
   return lines + text("Best: {}, in {}\n", report.best, report.output / report.find(report.best)->files.front());
 }
 
 std::string conversion_summary(const Report& report) {
   const Candidate& result = report.candidates.front();
-  std::string lines;
-  for (const std::string& note : report.notes) lines += note + '\n';
-  if (!report.ok) return lines + text("Nothing was written. Its check ended as {}: {}\n", result.status, result.reason);
+  std::string lines = note_lines(report);
+  if (!report.ok) return lines + line("Nothing was written. Its check ended as {}: {}", result.status, result.reason);
   const bool in_folder = std::filesystem::is_directory(report.output);
   lines += text("Wrote {} ({}), ", in_folder ? report.output / result.files.front() : report.output,
                 show_size(result.size_bytes));
@@ -91,7 +129,31 @@ std::string profile_table(const BenchResult& result) {
   for (const OperatorTime& time : result.profile) {
     rows.push_back({time.name, text("{:g}", time.calls), show_latency(time.ms), text("{:.1f}%", 100 * time.share)});
   }
-  return text("\n{} at {}\n{}", result.model, describe_sizes(result.sizes), table(rows, "<>>>"));
+  return text("\n{} at {}\n{}", printable(result.model), printable(describe_sizes(result.sizes)), table(rows, "<>>>"));
+}
+
+std::string show_count(double count) {
+  for (const char* unit : {"", " thousand", " million", " billion"}) {
+    if (count < 1000) return text("{:.4g}{}", count, unit);
+    count /= 1000;
+  }
+  return text("{:.4g} trillion", count);
+}
+
+std::string port_table(const Signature& signature) {
+  std::vector<Row> rows;
+  for (const Port& port : signature.inputs)
+    rows.push_back({port.optional ? "optional" : "input", port.name, to_string(port.type)});
+  for (const Port& port : signature.outputs) rows.push_back({"output", port.name, to_string(port.type)});
+  return table(rows, "<<<");
+}
+
+std::string operator_table(const std::map<std::string, int64_t>& operators) {
+  std::vector<std::pair<std::string, int64_t>> sorted(operators.begin(), operators.end());
+  std::ranges::stable_sort(sorted, std::greater(), &std::pair<std::string, int64_t>::second);
+  std::vector<Row> rows = {{"operator", "count"}};
+  for (const auto& [name, count] : sorted) rows.push_back({name, std::to_string(count)});
+  return table(rows, "<>");
 }
 
 }  // namespace
@@ -103,9 +165,9 @@ std::string summary(const Report& report) {
 std::string summary(const Inference& inference) {
   std::string lines;
   for (const auto& [name, tensor] : inference.outputs) {
-    lines += text("{}: {}{}\n{}", name, tensor.dtype, tensor.shape, preview(tensor));
+    lines += text("{}: {}{}\n{}", printable(name), tensor.dtype, tensor.shape, preview(tensor));
   }
-  if (!inference.labels.empty()) lines += text("labels: {}\n", join(inference.labels));
+  if (!inference.labels.empty()) lines += line("labels: {}", join(inference.labels));
   if (!inference.output.empty()) lines += text("Wrote {}\n", inference.output);
   return lines;
 }
@@ -120,6 +182,46 @@ std::string summary(const Benchmark& benchmark) {
     if (!result.profile.empty()) profiles += profile_table(result);
   }
   return table(rows, "<<<>>>>") + profiles;
+}
+
+std::string summary(const Inspection& inspection) {
+  std::vector<Row> facts = {{"format", inspection.format}};
+  if (inspection.origin) {
+    std::vector<std::string> opsets;
+    for (const auto& [domain, version] : inspection.origin->opsets)
+      opsets.push_back(text("{} {}", domain.empty() ? "ai.onnx" : domain, version));
+    facts.push_back({"IR version", std::to_string(inspection.origin->ir_version)});
+    facts.push_back({"opsets", join(opsets)});
+  }
+  const Flops& flops = inspection.flops;
+  facts.push_back({"nodes", std::to_string(total_of(inspection.operators))});
+  facts.push_back({"parameters", show_count(inspection.parameters)});
+  facts.push_back({"FLOPs", text("{}{}, at {}", flops.gaps.empty() ? "" : "at least ", show_count(flops.count),
+                                 describe_sizes(inspection.sizes))});
+  for (const std::string& gap : flops.gaps) facts.push_back({"", gap});
+  facts.push_back({"size", show_size(inspection.size_bytes)});
+  if (!inspection.missing_operators.empty()) facts.push_back({"the engine lacks", join(inspection.missing_operators)});
+  std::string lines =
+      text("{}\n{}\n{}", table(facts, "<<"), port_table(inspection.signature), operator_table(inspection.operators));
+  for (const std::string& note : inspection.notes) lines += line("{}", note);
+  return lines;
+}
+
+std::string summary(const Verification& verification) {
+  std::vector<Row> rows;
+  for (const Verification::Side& side : verification.sides) {
+    rows.push_back({side.model, side.runtime, side.device, side.latency_ms ? show_latency(side.latency_ms) : ""});
+  }
+  std::string lines = table(rows, "<<<>");
+  for (const std::string& note : verification.notes) lines += line("{}", note);
+  if (verification.mismatch) return lines + line("Mismatch: {}.", verification.mismatch->message);
+  if (!verification.max_error) return lines + "No answers were compared.\n";
+  if (verification.max_error > kLosslessTolerance) {
+    lines +=
+        line("The model amplifies rounding, so errors of up to {:.1e} passed.", verification.noise_floor.value_or(0));
+  }
+  return lines + line("The answers match to {:.1e}, in {} calls on {}.", *verification.max_error, verification.calls,
+                      verification.inputs_from);
 }
 
 }  // namespace burnish

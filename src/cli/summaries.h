@@ -5,12 +5,16 @@
 
 #include "workflow/bench.h"
 #include "workflow/infer.h"
+#include "workflow/inspect.h"
 #include "workflow/report.h"
+#include "workflow/verify.h"
 
 namespace burnish {
 
 std::string summary(const Report& report);
 std::string summary(const Inference& inference);
 std::string summary(const Benchmark& benchmark);
+std::string summary(const Inspection& inspection);
+std::string summary(const Verification& verification);
 
 }  // namespace burnish

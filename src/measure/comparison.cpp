@@ -14,15 +14,12 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr int64_t kRun = 1024;
 
-std::string describe(const TensorView& expected, const TensorView& actual, int64_t index) {
-  Extents place = expected.shape;
-  for (int axis = 0; axis < place.rank(); ++axis) {
-    place[axis] = index / expected.shape.count(axis + 1, place.rank()) % expected.shape[axis];
-  }
+Difference describe(double error, const TensorView& expected, const TensorView& actual, int64_t index) {
   const auto element = [&](const TensorView& tensor) {
     return is_floating(tensor.dtype) ? text("{:.7g}", tensor.real_at(index)) : std::to_string(tensor.integer_at(index));
   };
-  return text("is {} at {}, not {}", element(actual), place, element(expected));
+  return {error, text("is {} at {}, not {}", element(actual), place_of(expected.shape, index), element(expected)),
+          index};
 }
 
 Difference compare_exactly(const TensorView& expected, const TensorView& actual) {
@@ -30,7 +27,7 @@ Difference compare_exactly(const TensorView& expected, const TensorView& actual)
   const int64_t same =
       std::mismatch(expected.bytes(), expected.bytes() + size, actual.bytes()).first - expected.bytes();
   if (same == size) return {};
-  return {kInfinity, describe(expected, actual, same * 8 / bit_width(expected.dtype))};
+  return describe(kInfinity, expected, actual, same * 8 / bit_width(expected.dtype));
 }
 
 // Branchless and of a fixed length, so that it is vectorized: every weight of a model passes through here.
@@ -64,8 +61,9 @@ Difference compare(const TensorView& expected, const TensorView& actual) {
     append_elements(actual, first, std::ssize(wanted), found);
     for (int64_t i = 0; i < std::ssize(wanted); ++i) {
       if (std::isfinite(wanted[i])) largest = std::max(largest, std::abs(wanted[i]));
-      const double error = wanted[i] == found[i] ? 0 : std::abs(wanted[i] - found[i]);
-      if (!std::isfinite(error)) return {kInfinity, describe(expected, actual, first + i)};
+      const bool same = wanted[i] == found[i] || (std::isnan(wanted[i]) && std::isnan(found[i]));
+      const double error = same ? 0 : std::abs(wanted[i] - found[i]);
+      if (!std::isfinite(error)) return describe(kInfinity, expected, actual, first + i);
       if (error > worst) {
         worst = error;
         worst_index = first + i;
@@ -73,7 +71,22 @@ Difference compare(const TensorView& expected, const TensorView& actual) {
     }
   }
   if (worst == 0) return {};
-  return {worst / largest, describe(expected, actual, worst_index)};
+  return describe(worst / largest, expected, actual, worst_index);
+}
+
+Extents place_of(const Extents& shape, int64_t index) {
+  Extents place = shape;
+  for (int axis = 0; axis < shape.rank(); ++axis)
+    place[axis] = index / shape.count(axis + 1, shape.rank()) % shape[axis];
+  return place;
+}
+
+bool holds_nan(const TensorView& tensor) {
+  if (!find_non_finite(tensor)) return false;
+  for (int64_t index = 0; index < tensor.count(); ++index) {
+    if (std::isnan(tensor.real_at(index))) return true;
+  }
+  return false;
 }
 
 std::optional<std::string> find_non_finite(const TensorView& tensor) {

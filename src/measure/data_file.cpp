@@ -77,11 +77,11 @@ std::string_view without_fence(std::string_view source) {
   return source.substr(0, closing).substr(source.find('\n'));
 }
 
-DataFile read_arrays(const std::filesystem::path& path) {
+DataFile read_arrays(const std::filesystem::path& path, const std::set<std::string>& rowless) {
   DataFile data{.arrays = read_npz(path)};
   const NamedTensor* first = nullptr;
   for (const NamedTensor& array : data.arrays) {
-    if (array.tensor.shape.rank() == 0) continue;
+    if (array.tensor.shape.rank() == 0 || rowless.contains(array.name)) continue;
     if (first == nullptr) first = &array;
     if (array.tensor.shape[0] == first->tensor.shape[0]) continue;
     fail("'{}' must have a sample in each row, but '{}' has {} rows and '{}' has {}", path, first->name,
@@ -90,10 +90,10 @@ DataFile read_arrays(const std::filesystem::path& path) {
   return first != nullptr && first->tensor.shape[0] > 0 ? data : DataFile();
 }
 
-DataFile read_by_extension(const std::filesystem::path& path) {
+DataFile read_by_extension(const std::filesystem::path& path, const std::set<std::string>& rowless) {
   std::string extension = path.extension().string();
   for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
-  if (extension == ".npz") return read_arrays(path);
+  if (extension == ".npz") return read_arrays(path, rowless);
   if (extension != ".txt" && extension != ".csv" && extension != ".tsv" && extension != ".jsonl") {
     fail("cannot read samples from '{}': expected a .txt, .csv, .tsv, .jsonl or .npz file", path);
   }
@@ -108,8 +108,8 @@ DataFile read_by_extension(const std::filesystem::path& path) {
 
 }  // namespace
 
-DataFile read_data_file(const std::filesystem::path& path) {
-  DataFile data = read_by_extension(path);
+DataFile read_data_file(const std::filesystem::path& path, const std::set<std::string>& rowless) {
+  DataFile data = read_by_extension(path, rowless);
   if (data.texts.empty() && data.arrays.empty()) fail("'{}' holds no samples", path);
   return data;
 }

@@ -3,6 +3,7 @@
 // The files that `--data` takes.
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,8 @@ struct DataFile {
   std::string choice;
 };
 
-/// Reads .txt, .csv, .tsv, .jsonl or .npz. Fails where it would have to guess which columns hold the text.
-DataFile read_data_file(const std::filesystem::path& path);
+/// Reads .txt, .csv, .tsv, .jsonl or .npz. Fails where it would have to guess which columns hold the text. The
+/// arrays named in `rowless` are settings of the whole batch, and may have any number of rows.
+DataFile read_data_file(const std::filesystem::path& path, const std::set<std::string>& rowless = {});
 
 }  // namespace burnish

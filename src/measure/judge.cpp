@@ -4,15 +4,20 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "passes/nudge.h"
+#include "runners/engine_runner.h"
 #include "runners/reference_runner.h"
 
 namespace burnish {
-namespace {
 
-constexpr double kNoiseMargin = 4;
+Judge::Judge(const Graph& graph, Opener open_like_baseline, std::vector<NoiseFloor::Inputs> witnesses)
+    : graph_(graph),
+      noise_(graph, std::move(open_like_baseline)),
+      witnesses_(std::move(witnesses)),
+      has_reference_(missing_operators(graph).empty()) {}
 
-}  // namespace
+bool Judge::is_broken(const Tensor& output) const {
+  return graph_.origin ? holds_nan(output) : find_non_finite(output).has_value();
+}
 
 void Judge::turn_to(std::span<const NamedTensor> inputs, std::vector<Tensor> outputs) {
   inputs_ = inputs;
@@ -20,20 +25,21 @@ void Judge::turn_to(std::span<const NamedTensor> inputs, std::vector<Tensor> out
   noise_floors_.clear();
   reference_.clear();
   baseline_fault_.clear();
-  if (std::ranges::any_of(expected_, [](const Tensor& output) { return find_non_finite(output).has_value(); })) {
+  if (std::ranges::any_of(expected_, [&](const Tensor& output) { return is_broken(output); })) {
     consult_reference();
   }
 }
 
 void Judge::change_baseline(Opener open_like_baseline) {
-  open_ = std::move(open_like_baseline);
-  nudged_ = {};
+  noise_ = NoiseFloor(graph_, std::move(open_like_baseline));
+  witnessed_floors_.clear();
 }
 
 Judge::Verdict Judge::assess(size_t position, const TensorView& actual) {
   Difference difference = compare(expected_[position], actual);
   if (tolerates(position, difference.error)) return {true, difference};
   consult_reference();
+  if (reference_.empty()) return {false, difference};
   difference = compare(reference_[position], actual);
   return {tolerates(position, difference.error), difference};
 }
@@ -41,42 +47,32 @@ Judge::Verdict Judge::assess(size_t position, const TensorView& actual) {
 bool Judge::tolerates(size_t position, double error) {
   if (error <= kLosslessTolerance) return true;
   if (!std::isfinite(error)) return false;
-  if (noise_floors_.empty()) measure_noise_floors();
-  return error <= noise_floors_[position];
-}
-
-void Judge::measure_noise_floors() {
-  noise_floors_.assign(expected_.size(), 0);
-  std::array<std::vector<Tensor>, 2> moved;
-  try {
-    for (size_t way = 0; way < moved.size(); ++way) {
-      if (!nudged_[way]) nudged_[way] = open_(nudge_first_activations(graph_, way == 1));
-      moved[way] = nudged_[way]->run(inputs_);
-    }
-  } catch (const Error&) {
-    return;  // The stricter bound then holds.
+  if (noise_floors_.empty()) noise_floors_ = noise_.on(inputs_, expected_);
+  double floor = noise_floors_[position];
+  if (error > floor && baseline_fault_.empty()) {
+    if (witnessed_floors_.empty()) witnessed_floors_ = noise_.over(witnesses_);
+    floor = std::max(floor, witnessed_floors_[position]);
   }
-  for (size_t position = 0; position < expected_.size(); ++position) {
-    // Where the two copies agree with each other and not with the baseline, that is a fault and no noise.
-    const double change = std::min(compare(expected_[position], moved[0][position]).error,
-                                   compare(moved[1][position], moved[0][position]).error);
-    if (std::isfinite(change)) noise_floors_[position] = kNoiseMargin * change;
-  }
-  history_.noise_floor = std::max(history_.noise_floor, std::ranges::max(noise_floors_));
+  history_.noise_floor = std::max(history_.noise_floor, floor);
+  return error <= floor;
 }
 
 void Judge::consult_reference() {
-  if (!reference_.empty()) return;
-  reference_ = open_reference(graph_)->run(inputs_);
+  if (!reference_.empty() || !has_reference_) return;
+  try {
+    reference_ = open_reference(graph_)->run(inputs_);
+  } catch (const Error&) {
+    if (!graph_.origin) throw;
+    return;  // The baseline's word stands.
+  }
   ++history_.disagreements;
   for (size_t position = 0; position < reference_.size(); ++position) {
-    if (const auto found = find_non_finite(reference_[position])) {
-      fail("the model itself is broken: the baseline's output '{}' is not finite: it holds {}",
-           graph_.output_names[position], *found);
-    }
+    if (!is_broken(reference_[position])) continue;
+    fail("the model itself is broken: the baseline's output '{}' is not finite: it holds {}",
+         graph_.output_names[position], *find_non_finite(reference_[position]));
   }
   for (size_t position = 0; position < reference_.size() && baseline_fault_.empty(); ++position) {
-    const auto [error, description] = compare(reference_[position], expected_[position]);
+    const auto [error, description, index] = compare(reference_[position], expected_[position]);
     if (!tolerates(position, error)) baseline_fault_ = text("'{}' {}", graph_.output_names[position], description);
   }
   if (baseline_fault_.empty()) return;

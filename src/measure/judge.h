@@ -1,26 +1,20 @@
 #pragma once
 
-#include <array>
-#include <functional>
-#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "measure/comparison.h"
-#include "runtime/runner.h"
+#include "measure/noise_floor.h"
 
 namespace burnish {
-
-/// The error that a lossless candidate may always have, as a share of an output's largest value.
-constexpr double kLosslessTolerance = 1e-4;
 
 /// Decides whether a candidate's outputs are the baseline's, a batch at a time. Only where they differ does it measure
 /// the model's noise floor, and only where that is no excuse does it ask the reference evaluator who is right.
 class Judge {
  public:
   /// Runs another graph in the way that the baseline runs.
-  using Opener = std::function<std::unique_ptr<Runner>(const Graph&)>;
+  using Opener = NoiseFloor::Opener;
 
   struct Verdict {
     bool matches;
@@ -35,10 +29,12 @@ class Judge {
     int disagreements = 0;
   };
 
-  /// `graph` must outlive this.
-  Judge(const Graph& graph, Opener open_like_baseline) : graph_(graph), open_(std::move(open_like_baseline)) {}
+  /// Where a batch's own noise floor is no excuse, the highest of `witnesses` counts. They and `graph` must outlive
+  /// this.
+  Judge(const Graph& graph, Opener open_like_baseline, std::vector<NoiseFloor::Inputs> witnesses = {});
 
-  /// Turns to a batch, for which the baseline gave `outputs`. Fails when the model's own outputs are not finite.
+  /// Turns to a batch, for which the baseline gave `outputs`. Fails when the model's own outputs are not finite; those
+  /// of an ONNX file may be infinite.
   void turn_to(std::span<const NamedTensor> inputs, std::vector<Tensor> outputs);
   /// For when the values come from somewhere else from now on.
   void change_baseline(Opener open_like_baseline);
@@ -54,12 +50,14 @@ class Judge {
 
  private:
   bool tolerates(size_t position, double error);
-  void measure_noise_floors();
+  bool is_broken(const Tensor& output) const;
   void consult_reference();
 
   const Graph& graph_;
-  Opener open_;
-  std::array<std::unique_ptr<Runner>, 2> nudged_;
+  NoiseFloor noise_;
+  std::vector<NoiseFloor::Inputs> witnesses_;
+  std::vector<double> witnessed_floors_;
+  bool has_reference_;
   History history_;
 
   std::span<const NamedTensor> inputs_;

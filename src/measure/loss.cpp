@@ -70,6 +70,15 @@ std::vector<double> counted_elements(const TensorView& tensor, int64_t sample, i
   return values;
 }
 
+// Where both hold the same infinity, as masked logits do, nothing is lost.
+void tame_infinities(std::vector<double>& expected, std::vector<double>& actual, OutputKind kind) {
+  constexpr double kLargeLogit = 1e30;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    if (!std::isinf(expected[i]) || expected[i] != actual[i]) continue;
+    expected[i] = actual[i] = kind == OutputKind::kLogits ? std::copysign(kLargeLogit, expected[i]) : 0;
+  }
+}
+
 }  // namespace
 
 std::string to_string(OutputKind kind) { return kKinds[static_cast<size_t>(kind)].name; }
@@ -79,14 +88,20 @@ double default_budget(OutputKind kind) { return kKinds[static_cast<size_t>(kind)
 void LossMeter::add(const TensorView& expected, const TensorView& actual, const TensorView* mask) {
   if (expected.count() == 0) return;
   const int rank = expected.shape.rank();
-  const int64_t samples = rank > 0 ? expected.shape[0] : 1;
+  // One number has no relative error worth the name, as it may be zero.
+  const int64_t samples =
+      rank > 0 && (kind_ != OutputKind::kTensor || expected.count() > expected.shape[0]) ? expected.shape[0] : 1;
+  if (mask != nullptr &&
+      (rank < 2 || samples != expected.shape[0] || mask->shape != Extents{samples, expected.shape[1]}))
+    mask = nullptr;
   // Logits over the tokens themselves, as in question answering, are one distribution for each sample.
   const bool one_distribution = rank <= (mask != nullptr ? 2 : 1);
   for (int64_t sample = 0; sample < samples; ++sample) {
-    const std::vector<double> wanted = counted_elements(expected, sample, samples, mask);
+    std::vector<double> wanted = counted_elements(expected, sample, samples, mask);
     if (wanted.empty()) continue;
-    add_sample(wanted, counted_elements(actual, sample, samples, mask),
-               one_distribution ? std::ssize(wanted) : expected.shape.back());
+    std::vector<double> found = counted_elements(actual, sample, samples, mask);
+    tame_infinities(wanted, found, kind_);
+    add_sample(wanted, found, one_distribution ? std::ssize(wanted) : expected.shape.back());
   }
 }
 

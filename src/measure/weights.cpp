@@ -7,7 +7,9 @@ namespace burnish {
 
 int64_t weight_bytes(const Graph& graph) {
   int64_t bytes = 0;
-  for (const Value& value : graph.values) bytes += value.constant ? value.constant->size_bytes() : 0;
+  for (const Value& value : graph.values) {
+    if (const ConstantPtr& weight = value.constant ? value.constant : value.preset) bytes += weight->size_bytes();
+  }
   return bytes;
 }
 

@@ -23,10 +23,23 @@ ValueId nudge(Builder& b, ValueId x, bool mirrored) {
   return b.op("Div", {lowered, b.constant(Constant::of(Tensor::of(shape, up)))});
 }
 
-bool nudge_embedding(Rewriter& rewriter, const Node& node, bool mirrored) {
-  if (!node.is("Gather") || !rewriter.source().constant(node.input(0))) return false;
-  const ValueId rows = rewriter.op("Gather", rewriter.mapped(node.inputs), node.attributes);
-  rewriter.replace(node.output(), nudge(rewriter, rows, mirrored));
+// A mask is multiplied by a huge fill, which would pass for noise.
+bool is_mask(const Value& input) { return input.name.contains("mask"); }
+
+bool is_look_up(const Graph& graph, const Node* node) {
+  return node != nullptr && node->is("Gather") && graph.constant(node->input(0));
+}
+
+// Where floating point starts: at a table's rows, at those of a quantized table, or at the bytes of an image.
+bool nudge_first(Rewriter& rewriter, const Node& node, bool mirrored) {
+  const Graph& graph = rewriter.source();
+  const Node* before = rewriter.usage().producer(node.input(0));
+  const bool converts = node.is("DequantizeLinear") || node.is("Cast");
+  const bool of_image = converts && before == nullptr && !graph.constant(node.input(0)) &&
+                        graph.type(node.input(0)).dtype == DType::kUint8 && !is_mask(graph[node.input(0)]);
+  if (!is_look_up(graph, &node) && !(converts && is_look_up(graph, before)) && !of_image) return false;
+  const ValueId result = rewriter.op(node.op, rewriter.mapped(node.inputs), node.attributes);
+  rewriter.replace(node.output(), nudge(rewriter, result, mirrored));
   return true;
 }
 
@@ -34,9 +47,10 @@ bool nudge_embedding(Rewriter& rewriter, const Node& node, bool mirrored) {
 
 Graph nudge_first_activations(const Graph& graph, bool mirrored) {
   Rewriter rewriter(graph);
-  for (const ValueId input : graph.body.inputs)
-    rewriter.replace(input, nudge(rewriter, rewriter.mapped(input), mirrored));
-  return rewriter.sweep([&](Rewriter& self, const Node& node) { return nudge_embedding(self, node, mirrored); });
+  for (const ValueId input : graph.body.inputs) {
+    if (!is_mask(graph[input])) rewriter.replace(input, nudge(rewriter, rewriter.mapped(input), mirrored));
+  }
+  return rewriter.sweep([&](Rewriter& self, const Node& node) { return nudge_first(self, node, mirrored); });
 }
 
 }  // namespace burnish

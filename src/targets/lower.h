@@ -6,7 +6,8 @@
 
 namespace burnish {
 
-/// The graph in standard ONNX operators alone, ready for the writer.
+/// The graph in standard ONNX operators alone, ready for the writer. One from an ONNX file keeps the operators
+/// that its own opsets have, and gains no others.
 Graph lower_to_plain_onnx(const Graph& graph);
 
 /// The graph with the fused operators of a target, such as "cpu", wherever its table allows that exact use, and in

@@ -21,25 +21,53 @@ uint64_t random_bits(uint64_t seed, int64_t position) {
 
 // Where a model does not say, the integers that nearly any model takes.
 IntegerRange range_of(const Port& port) {
-  if (port.name == kTokenMask) return {1, 1};
   if (port.range) return *port.range;
+  if (port.type.dtype == DType::kUint8) return {0, 255};
   return {0, port.name == kTokenIds ? 15 : port.name == kTokenTypes ? 0 : 1};
 }
 
-Tensor random_tensor(const Port& port, const Extents& shape, uint64_t seed) {
-  if (is_floating(port.type.dtype) && port.name != kTokenMask) {
-    std::vector<float> values(shape.count());
-    for (int64_t i = 0; i < std::ssize(values); ++i) {
-      values[i] = static_cast<float>(random_bits(seed, i) >> 40) * 0x1p-23F - 1;
-    }
-    return tensor_of(port.type.dtype, shape, values);
-  }
-  const IntegerRange range = range_of(port);
-  const uint64_t choices = static_cast<uint64_t>(range.max) - range.min + 1;
-  std::vector<int64_t> values(shape.count());
+/// What the inputs of one batch are made from.
+struct Draw {
+  uint64_t seed;
+  bool positive;
+  /// Of the batch's first sequence.
+  int64_t length;
+};
+
+Tensor random_reals(const Port& port, const Extents& shape, const Draw& draw) {
+  constexpr int64_t kMostSettings = 4;
+  // A few numbers are settings, such as scales or a threshold, rather than a signal.
+  const bool positive =
+      draw.positive || (shape.rank() <= 1 && shape.count() <= kMostSettings && port.type.dims() == shape_of(shape));
+  const uint64_t seed = hash_text(port.name, draw.seed);
+  std::vector<float> values(shape.count());
   for (int64_t i = 0; i < std::ssize(values); ++i) {
-    values[i] = range.min + (choices == 0 ? random_bits(seed, i) : random_bits(seed, i) % choices);
+    const float value = static_cast<float>(random_bits(seed, i) >> 40) * 0x1p-23F - 1;
+    values[i] = positive ? 0.75F + value / 4 : value;
   }
+  return tensor_of(port.type.dtype, shape, values);
+}
+
+int64_t random_integer(const Port& port, const Extents& shape, int64_t index, uint64_t bits, const Draw& draw) {
+  const int64_t column = shape.rank() > 0 ? index % shape.back() : 0;
+  if (port.name.ends_with(kTokenMask)) return 1;
+  if (port.name.contains("mask")) return column == 0 || bits % 4 != 0 ? 1 : 0;
+  // A switch takes turns, so that both of its branches are checked.
+  if (port.type.dtype == DType::kBool) return (shape.count() == 1 ? draw.seed : bits) % 2;
+  if (port.name.contains("len") && shape.rank() <= 1 && !port.range) return std::max<int64_t>(draw.length - index, 1);
+  if (port.name == "position_ids") return port.range ? std::min(column, port.range->max) : column;
+  const IntegerRange range = range_of(port);
+  const int64_t least = draw.positive ? std::min(std::max<int64_t>(range.min, 1), range.max) : range.min;
+  const uint64_t choices = static_cast<uint64_t>(range.max) - least + 1;
+  return least + (choices == 0 ? bits : bits % choices);
+}
+
+Tensor random_tensor(const Port& port, const Extents& shape, const Draw& draw) {
+  if (is_floating(port.type.dtype) && !port.name.contains("mask")) return random_reals(port, shape, draw);
+  const uint64_t seed = hash_text(port.name, draw.seed);
+  std::vector<int64_t> values(shape.count());
+  for (int64_t i = 0; i < std::ssize(values); ++i)
+    values[i] = random_integer(port, shape, i, random_bits(seed, i), draw);
   return tensor_of(port.type.dtype, shape, values);
 }
 
@@ -94,6 +122,22 @@ Batch padded_batch(const Signature& signature, std::span<const Tokens> rows, con
   return batch;
 }
 
+std::set<std::string> dim_names(const Signature& signature) {
+  std::set<std::string> names;
+  for (const Port& port : signature.inputs) {
+    for (const Dim& dim : port.type.dims()) {
+      for (const Dim::Term& term : dim.terms()) names.insert(term.symbols.begin(), term.symbols.end());
+    }
+  }
+  return names;
+}
+
+int64_t rows_of(const Batch& batch) {
+  const auto first =
+      std::ranges::find_if(batch, [](const NamedTensor& input) { return input.tensor.shape.rank() > 0; });
+  return first == batch.end() ? 1 : first->tensor.shape[0];
+}
+
 Extents extents_at(const Port& port, const DimSizes& sizes) {
   Extents shape;
   for (const Dim& dim : port.type.dims()) {
@@ -102,19 +146,22 @@ Extents extents_at(const Port& port, const DimSizes& sizes) {
   return shape;
 }
 
-Batch random_batch(const Signature& signature, const DimSizes& sizes, uint64_t seed) {
+Batch random_batch(const Signature& signature, const DimSizes& sizes, uint64_t seed, bool positive) {
+  const auto sequence = std::ranges::find_if(signature.inputs, [](const Port& port) { return port.type.rank() > 1; });
+  const Draw draw{seed, positive, sequence == signature.inputs.end() ? 1 : extents_at(*sequence, sizes)[1]};
   Batch batch;
-  for (const Port& port : signature.inputs) {
-    batch.push_back({port.name, random_tensor(port, extents_at(port, sizes), hash_text(port.name, seed))});
-  }
+  for (const Port& port : signature.inputs)
+    batch.push_back({port.name, random_tensor(port, extents_at(port, sizes), draw)});
   return batch;
 }
 
 DimSizes sizes_of(const Signature& signature, const Batch& batch) {
   DimSizes sizes;
   for (const Port& port : signature.inputs) {
-    const Extents& shape = find_tensor(batch, port.name)->shape;
-    for (int axis = 0; port.type.shape && axis < shape.rank(); ++axis) {
+    const Tensor* given = find_tensor(batch, port.name);
+    if (given == nullptr || !port.type.shape || port.type.rank() != given->shape.rank()) continue;
+    const Extents& shape = given->shape;
+    for (int axis = 0; axis < shape.rank(); ++axis) {
       if (const std::string* name = port.type.dim(axis).name()) sizes.emplace(*name, shape[axis]);
     }
   }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,11 +33,17 @@ TextSettings text_settings_for(const Signature& signature, const std::filesystem
 /// repeated to make that up.
 Batch padded_batch(const Signature& signature, std::span<const Tokens> rows, const TextSettings& settings);
 
+std::set<std::string> dim_names(const Signature& signature);
+
+/// The first size of the first input that has one.
+int64_t rows_of(const Batch& batch);
+
 /// Every dimension must follow from `sizes`.
 Extents extents_at(const Port& port, const DimSizes& sizes);
 
-/// Seeded inputs within the signature's ranges, with a mask of ones.
-Batch random_batch(const Signature& signature, const DimSizes& sizes, uint64_t seed);
+/// Seeded inputs within the signature's ranges. Names tell masks, positions and lengths, which get values that fit the
+/// rest. With `positive`, no other number is zero or less, where its range allows.
+Batch random_batch(const Signature& signature, const DimSizes& sizes, uint64_t seed, bool positive = false);
 
 /// The sizes that `batch` gives to the signature's named dimensions.
 DimSizes sizes_of(const Signature& signature, const Batch& batch);

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "measure/timing.h"
 #include "runners/stopwatch.h"
+#include "workflow/cases.h"
+#include "workflow/onnx_input.h"
 
 namespace burnish {
 namespace {
@@ -12,7 +14,6 @@ namespace {
 struct Entry {
   std::string model;
   Session session;
-  Samples samples;
   std::vector<std::string> outputs;
   /// One for each point of the sweep.
   std::vector<Workload> workloads;
@@ -30,15 +31,41 @@ std::vector<DimSizes> combinations(const std::map<std::string, std::vector<int64
   return points;
 }
 
-Entry open_entry(Host& host, const std::string& model, const BenchOptions& options) {
-  Session session = open_session(host, model, options.session);
+// ONNX Runtime may run a file that Burnish cannot read.
+std::optional<Graph> graph_for_hints(const Source& source) {
+  try {
+    return read_model(source).parts.front().graph;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Entry open_entry(Host& host, const std::string& model, const BenchOptions& options, const SessionOptions& runtime,
+                 Progress& progress) {
+  Session session = open_session(host, model, runtime);
+  if (!session.warning.empty()) progress.warn(session.warning);
   const Signature signature = session.runner->signature();
-  Samples samples(host, signature, has_foreign_tokenizer(session.source) ? "" : session.source.folder, options.data);
-  Entry entry{model, std::move(session), std::move(samples), counted_outputs(signature)};
+  const Source& source = session.source;
+  const bool has_settings = source.kind == Source::Kind::kOnnx ? has_usable_settings(source.folder, progress)
+                                                               : !has_foreign_tokenizer(source);
+  const std::optional<Graph> graph = signature.names_bind ? std::nullopt : graph_for_hints(source);
+  Samples samples(host, signature, has_settings ? source.folder : "", options.data, graph ? &*graph : nullptr);
+  Entry entry{model, std::move(session), counted_outputs(signature)};
   for (const DimSizes& sizes : combinations(options.sweep)) {
-    entry.workloads.push_back(with_context("--workload", [&] { return entry.samples.workload(sizes); }));
+    with_context("--workload", [&] { samples.workload(sizes); });
+    entry.workloads.push_back(
+        choose_workload(samples, sizes, signature.names_bind ? nullptr : entry.session.runner.get()));
   }
   return entry;
+}
+
+// Naming both a device and providers asks for each model on both runtimes.
+std::vector<SessionOptions> runtimes_of(const SessionOptions& options) {
+  if (options.device.empty() || options.providers.empty()) return {options};
+  std::vector<SessionOptions> runtimes(2, options);
+  runtimes[0].device.clear();
+  runtimes[1].providers.clear();
+  return runtimes;
 }
 
 bool can_run(const Entry& entry, const Workload& workload) {
@@ -64,7 +91,8 @@ std::vector<OperatorTime> profile(const Entry& entry, const Workload& workload) 
   std::vector<OperatorTime> times;
   times.reserve(totals.operators.size());
   for (const auto& [name, total] : totals.operators) {
-    times.push_back({name, 1.0 * total.calls / kCalls, total.seconds * 1e3 / kCalls, total.seconds / seconds});
+    times.push_back(
+        {name, 1.0 * total.calls / kCalls, total.seconds * 1e3 / kCalls, seconds > 0 ? total.seconds / seconds : 0});
   }
   std::ranges::stable_sort(times, std::greater(), &OperatorTime::ms);
   return times;
@@ -85,7 +113,6 @@ void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, 
     const Entry& entry = entries[index];
     const Timing& timing = timings[index];
     if (!timing.failure.empty()) fail("'{}': {}", entry.model, timing.failure);
-    const Extents& shape = workloads[index]->inputs.front().tensor.shape;
     benchmark.results.push_back({.model = entry.model,
                                  .runtime = entry.session.runner->runtime(),
                                  .device = entry.session.runner->device(),
@@ -93,7 +120,7 @@ void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, 
                                  .outputs = entry.outputs,
                                  .latency_ms = timing.seconds() * 1e3,
                                  .spread = timing.spread(),
-                                 .samples_per_second = (shape.rank() > 0 ? shape[0] : 1) / timing.seconds(),
+                                 .samples_per_second = rows_of(workloads[index]->inputs) / timing.seconds(),
                                  .speedup = timings.front().seconds() / timing.seconds()});
     if (profiled) benchmark.results.back().profile = profile(entry, *workloads[index]);
   }
@@ -105,9 +132,9 @@ Benchmark bench(Host& host, const BenchOptions& options, Progress& progress) {
   Benchmark benchmark{.environment = describe_environment(options.session.threads)};
   std::vector<Entry> entries;
   for (const std::string& model : options.models) {
-    entries.push_back(open_entry(host, model, options));
-    if (!entries.back().session.warning.empty()) progress.warn(entries.back().session.warning);
-    if (entries.back().session.runner->runtime() == "onnxruntime") {
+    for (const SessionOptions& runtime : runtimes_of(options.session)) {
+      entries.push_back(open_entry(host, model, options, runtime, progress));
+      if (entries.back().session.runner->runtime() != "onnxruntime") continue;
       benchmark.environment.onnxruntime_version = onnxruntime_version(host.onnxruntime_library());
     }
   }

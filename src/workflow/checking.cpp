@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "passes/settle_randomness.h"
+#include "workflow/obstacles.h"
 
 namespace burnish {
 namespace {
@@ -34,14 +37,24 @@ class Recording : public Runner {
   std::map<const NamedTensor*, std::vector<Tensor>> answers_;
 };
 
-std::string describe(const Case& each) {
-  return text("{} of shape {}", each.is_sample ? "samples" : "a probe", each.inputs.front().tensor.shape);
+// A checkpoint's noise is smooth, so each batch shows its own.
+std::vector<NoiseFloor::Inputs> noise_witnesses(const Graph& graph, std::span<const Case> cases) {
+  constexpr size_t kMostWitnesses = 12;
+  std::vector<NoiseFloor::Inputs> batches;
+  for (const Case& each : cases.first(graph.origin ? std::min(cases.size(), kMostWitnesses) : 0))
+    batches.emplace_back(each.inputs);
+  return batches;
 }
 
 class Check {
  public:
-  Check(const Subject& subject, std::span<Entrant> entrants, Judge::Opener opener, Report& report)
-      : subject_(subject), entrants_(entrants), judge_(subject.graph(), std::move(opener)), report_(report) {
+  Check(const Subject& subject, std::span<const Case> cases, std::span<Entrant> entrants, Judge::Opener opener,
+        Report& report)
+      : subject_(subject),
+        graph_(settle_randomness(subject.graph())),
+        entrants_(entrants),
+        judge_(graph_, std::move(opener), noise_witnesses(graph_, cases)),
+        report_(report) {
     for (const OutputRole& role : subject.outputs) {
       all_.push_back(role.name);
       if (role.counted) counted_.push_back(role.name);
@@ -51,13 +64,16 @@ class Check {
   }
 
   void run(const Case& each, bool counts_loss) {
-    judge_.turn_to(each.inputs, right_values(each));
+    std::optional<std::vector<Tensor>> values = right_values(each);
+    if (!values) return;
+    judge_.turn_to(each.inputs, std::move(*values));
     examine_all(each, counts_loss);
+    note_right_values(each);
     if (judge_.baseline_fault().empty()) return;
     // One that passed before the baseline was overruled may share its mistake.
     examine_all(each, false);
     Entrant& baseline = entrants_.front();
-    const std::string fault = text("on {}, {}", describe(each), judge_.baseline_fault());
+    const std::string fault = text("on {}, {}", each, judge_.baseline_fault());
     if (baseline.runner) baseline.drop(Status::kRejected, fault);
     if (!stand_in_overruled_) {
       report_.notes.push_back(text("The reference evaluator overruled {}: {}.", report_.check.values_from, fault));
@@ -65,9 +81,16 @@ class Check {
     stand_in_overruled_ = stand_in_ != nullptr;
   }
 
-  void conclude() {
+  std::vector<AnsweredProbe> conclude() {
     for (Entrant& entrant : entrants_) {
       if (entrant.runner) conclude(entrant);
+    }
+    for (const std::string& name : infinite_outputs_) {
+      report_.notes.push_back(
+          text("The baseline's output '{}' is not finite: it holds infinities, which had to match.", name));
+    }
+    if (has_randomness(subject_.graph())) {
+      report_.notes.emplace_back("For the check, random operators gave the same stored values in every model.");
     }
     const auto [noise_floor, disagreements] = judge_.history();
     report_.check.settled_by_reference = disagreements;
@@ -79,25 +102,50 @@ class Check {
     if (noise_floor > kLosslessTolerance) {
       report_.notes.push_back(text("The model amplifies rounding, so errors of up to {:.1e} passed.", noise_floor));
     }
+    return std::move(probes_);
   }
 
  private:
-  std::vector<Tensor> right_values(const Case& each) {
+  void note_right_values(const Case& each) {
+    AnsweredProbe probe{each.inputs};
+    for (size_t position = 0; position < all_.size(); ++position) {
+      probe.outputs.push_back({all_[position], judge_.expected(position)});
+      if (find_non_finite(judge_.expected(position))) infinite_outputs_.insert(all_[position]);
+    }
+    if (each.may_be_stored && has_room(probes_, probe)) probes_.push_back(std::move(probe));
+  }
+
+  // Absent when nothing can give them, and then no entrant is left running.
+  std::optional<std::vector<Tensor>> right_values(const Case& each) {
     Entrant& baseline = entrants_.front();
     std::vector<Tensor> values;
     if (baseline.runner) baseline.attempt([&] { values = baseline.runner->run(each.inputs, all_); });
     if (baseline.runner) return values;
+    try {
+      return stand_in().run(each.inputs, all_);
+    } catch (const Error& error) {
+      if (!graph_.origin) throw;
+      report_.check.values_from.clear();
+      for (Entrant& entrant : entrants_) {
+        if (entrant.runner) entrant.drop(Status::kUnverified, text("nothing gave the right values: {}", error.what()));
+      }
+      return std::nullopt;
+    }
+  }
+
+  const Runner& stand_in() {
     if (!stand_in_) {
+      if (const std::string obstacle = engine_obstacle(graph_); !obstacle.empty()) fail("{}", obstacle);
       const auto open_unfused = [threads = report_.environment.threads](const Graph& graph) {
         return open_engine(Model{.parts = {{.graph = graph}}}, {.threads = threads, .fuse = false});
       };
-      stand_in_ = open_unfused(subject_.graph());
+      stand_in_ = open_unfused(graph_);
       judge_.change_baseline(open_unfused);
       report_.notes.push_back(text("The right values came from the unfused engine, and not from {}: {}.",
-                                   report_.check.values_from, baseline.candidate.reason));
+                                   report_.check.values_from, entrants_.front().candidate.reason));
       report_.check.values_from = "the unfused engine";
     }
-    return stand_in_->run(each.inputs, all_);
+    return *stand_in_;
   }
 
   void examine_all(const Case& each, bool counts_loss) {
@@ -116,7 +164,7 @@ class Check {
       const auto [matches, difference] = judge_.assess(position, answers[index]);
       entrant.candidate.max_error = std::max(difference.error, entrant.candidate.max_error.value_or(0));
       if (!matches) {
-        entrant.drop(Status::kRejected, text("on {}, '{}' {}", describe(each), names[index], difference.description));
+        entrant.drop(Status::kRejected, text("on {}, '{}' {}", each, names[index], difference.description));
         return;
       }
       if (!counts_loss) continue;
@@ -137,49 +185,48 @@ class Check {
       const double share = meter.mean() == 0 ? 0 : meter.mean() / role.budget;
       if (share > worst_share) candidate.loss = meter.mean();
       worst_share = std::max(worst_share, share);
-      if (meter.fits(role.budget)) continue;
+      // Rounding alone may cost a quantized model more than the default budget.
+      const bool only_noise = !role.limited && judge_.history().noise_floor > kLosslessTolerance;
+      if (meter.fits(role.budget) || only_noise) continue;
       entrant.drop(Status::kRejected, text("the loss of '{}' is {:.2g}, {} the budget of {}", role.name, meter.mean(),
                                            share > 1 ? "over" : "but too many samples pass ten times", role.budget));
     }
   }
 
   const Subject& subject_;
+  Graph graph_;
   std::span<Entrant> entrants_;
   Judge judge_;
   Report& report_;
   std::vector<std::string> all_;
   std::vector<std::string> counted_;
   std::map<const Entrant*, std::vector<LossMeter>> meters_;
+  std::vector<AnsweredProbe> probes_;
+  std::set<std::string> infinite_outputs_;
   std::unique_ptr<Runner> stand_in_;
   bool stand_in_overruled_ = false;
 };
 
 }  // namespace
 
-std::vector<Case> probe_cases(const Samples& samples) {
-  std::vector<Case> cases;
-  for (Batch& probe : samples.probes()) cases.push_back({std::move(probe)});
-  std::ranges::stable_sort(cases, {}, [](const Case& each) { return each.inputs.front().tensor.count(); });
-  return cases;
-}
-
-void check_entrants(const Subject& subject, std::span<const Case> cases, std::span<Entrant> entrants,
-                    Judge::Opener open_like_baseline, Report& report, Progress& progress) {
+std::vector<AnsweredProbe> check_entrants(const Subject& subject, std::span<const Case> cases,
+                                          std::span<Entrant> entrants, Judge::Opener open_like_baseline, Report& report,
+                                          Progress& progress) {
   const auto any_running = [&] { return std::ranges::any_of(entrants, [](auto& each) { return bool(each.runner); }); };
-  if (!any_running()) return;
-  Check check(subject, entrants, std::move(open_like_baseline), report);
+  if (!any_running()) return {};
+  Check check(subject, cases, entrants, std::move(open_like_baseline), report);
   const bool has_samples = std::ranges::any_of(cases, &Case::is_sample);
   for (size_t index = 0; index < cases.size() && any_running(); ++index) {
     check_interrupt();
     check.run(cases[index], cases[index].is_sample || !has_samples);
     if (cases[index].is_sample) {
-      report.check.samples += cases[index].inputs.front().tensor.shape[0];
+      report.check.samples += rows_of(cases[index].inputs);
     } else {
       ++report.check.probes;
     }
     progress.advance((index + 1.0) / cases.size());
   }
-  check.conclude();
+  return check.conclude();
 }
 
 std::unique_ptr<Runner> record_answers(const Runner& runner, std::span<const Case> cases) {

@@ -1,7 +1,9 @@
 #include "workflow/documents.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/format.h"
 #include "base/json.h"
 #include "base/version.h"
 
@@ -42,6 +44,7 @@ Json json_of(const Candidate& candidate, const Report& report) {
                {"spread", or_null(candidate.spread)},
                {"speedup", or_null(report.speedup(candidate))},
                {"size_bytes", or_null(candidate.size_bytes)},
+               {"nodes", or_null(candidate.nodes)},
                {"files", candidate.files}};
   Json part = json;
   part["name"] = report.part;
@@ -78,6 +81,19 @@ Json json_of(const PaddingGain& gain) {
           {"speedup", gain.exact_ms / gain.skip_ms}};
 }
 
+Json json_of(const RewriteRecord& rewrite) {
+  Json json = {{"nodes_before", rewrite.nodes_before},
+               {"nodes_after", or_null(rewrite.nodes_after)},
+               {"fused", rewrite.patterns ? Json(rewrite.patterns->fused) : Json()},
+               {"near_matches", Json::array()},
+               {"missing_operators", rewrite.missing_operators}};
+  if (!rewrite.patterns) return json;
+  for (const auto& [pattern, node, reason] : rewrite.patterns->near_matches) {
+    json["near_matches"].push_back({{"pattern", pattern}, {"node", node}, {"reason", reason}});
+  }
+  return json;
+}
+
 Json json_of(const BenchResult& result) {
   Json json = {{"model", result.model},     {"runtime", result.runtime},
                {"device", result.device},   {"workload", result.sizes},
@@ -88,6 +104,31 @@ Json json_of(const BenchResult& result) {
     json["profile"].push_back({{"operator", time.name}, {"calls", time.calls}, {"ms", time.ms}, {"share", time.share}});
   }
   return json;
+}
+
+Json json_of(const Port& port) {
+  Json shape;
+  if (port.type.shape) shape = Json::array();
+  for (const Dim& dim : port.type.shape.value_or(Shape())) {
+    shape.push_back(dim.value() ? Json(*dim.value()) : dim.known() ? Json(to_string(dim)) : Json());
+  }
+  return {{"name", port.name}, {"dtype", to_string(port.type.dtype)}, {"shape", shape}};
+}
+
+// JSON's numbers have no infinity.
+Json number_or_text(const std::optional<double>& value) {
+  return value && !std::isfinite(*value) ? Json(text("{}", *value)) : or_null(value);
+}
+
+Json json_of(const Mismatch& mismatch) {
+  return {{"message", mismatch.message},
+          {"output", or_null(mismatch.output)},
+          {"value", or_null(mismatch.value)},
+          {"node", or_null(mismatch.node)},
+          {"operator", or_null(mismatch.op)},
+          {"index", mismatch.index ? Json(Integers(mismatch.index->begin(), mismatch.index->end())) : Json()},
+          {"expected", number_or_text(mismatch.expected)},
+          {"actual", number_or_text(mismatch.actual)}};
 }
 
 Json nested_values(const TensorView& tensor, int axis, int64_t& next) {
@@ -120,6 +161,7 @@ std::string document(const Report& report) {
   json["check"] = json_of(report.check);
   json["workload"] = report.workload ? json_of(*report.workload) : Json();
   json["padding_gain"] = report.padding_gain ? json_of(*report.padding_gain) : Json();
+  json["rewrite"] = report.rewrite ? json_of(*report.rewrite) : Json();
   add_environment(json, report.environment);
   json["notes"] = report.notes;
   json["warnings"] = report.warnings;
@@ -145,6 +187,51 @@ std::string document(const Benchmark& benchmark) {
   Json json = start_document("bench", true);
   for (const BenchResult& result : benchmark.results) json["results"].push_back(json_of(result));
   add_environment(json, benchmark.environment);
+  return format_json(json);
+}
+
+std::string document(const Inspection& inspection) {
+  Json json = start_document("inspect", true);
+  json["model"] = inspection.model;
+  json["format"] = inspection.format;
+  json["ir_version"] = inspection.origin ? Json(inspection.origin->ir_version) : Json();
+  json["opsets"] = inspection.origin ? Json(inspection.origin->opsets) : Json();
+  json["inputs"] = Json::array();
+  for (const Port& input : inspection.signature.inputs) {
+    json["inputs"].push_back(json_of(input));
+    json["inputs"].back()["optional"] = input.optional;
+  }
+  for (const Port& output : inspection.signature.outputs) json["outputs"].push_back(json_of(output));
+  json["nodes"] = total_of(inspection.operators);
+  json["operators"] = inspection.operators;
+  json["missing_operators"] = inspection.missing_operators;
+  json["parameters"] = inspection.parameters;
+  const double flops = inspection.flops.count;
+  json["flops"] = flops < 0x1p63 ? Json(static_cast<int64_t>(flops)) : Json(flops);
+  json["flops_at"] = inspection.sizes;
+  json["flops_is_lower_bound"] = !inspection.flops.gaps.empty();
+  json["flops_gaps"] = inspection.flops.gaps;
+  json["size_bytes"] = inspection.size_bytes;
+  json["weight_bytes"] = inspection.weight_bytes;
+  json["notes"] = inspection.notes;
+  return format_json(json);
+}
+
+std::string document(const Verification& verification) {
+  Json json = start_document("verify", !verification.mismatch);
+  json["models"] = Json::array();
+  for (const auto& [model, runtime, device, latency_ms] : verification.sides) {
+    json["models"].push_back(
+        {{"model", model}, {"runtime", runtime}, {"device", device}, {"latency_ms", or_null(latency_ms)}});
+  }
+  json["calls"] = verification.calls;
+  json["inputs_from"] = or_null(verification.inputs_from);
+  json["max_error"] = or_null(verification.max_error);
+  json["noise_floor"] = or_null(verification.noise_floor);
+  json["mismatch"] = verification.mismatch ? json_of(*verification.mismatch) : Json();
+  add_environment(json, verification.environment);
+  json["notes"] = verification.notes;
+  json["warnings"] = verification.warnings;
   return format_json(json);
 }
 

@@ -5,7 +5,9 @@
 
 #include "workflow/bench.h"
 #include "workflow/infer.h"
+#include "workflow/inspect.h"
 #include "workflow/report.h"
+#include "workflow/verify.h"
 
 namespace burnish {
 
@@ -13,6 +15,8 @@ namespace burnish {
 std::string document(const Report& report);
 std::string document(const Inference& inference);
 std::string document(const Benchmark& benchmark);
+std::string document(const Inspection& inspection);
+std::string document(const Verification& verification);
 std::string error_document(const std::string& message);
 
 /// A web page that needs no other file.

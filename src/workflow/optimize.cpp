@@ -5,38 +5,41 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "measure/timing.h"
-#include "passes/outputs.h"
 #include "workflow/build.h"
 #include "workflow/checking.h"
 #include "workflow/documents.h"
+#include "workflow/obstacles.h"
 
 namespace burnish {
 namespace {
 
-constexpr const char* kPageFile = "report.html";
-// All three candidates are open at once, to take turns.
-constexpr int kCopiesOfWeights = 3;
-constexpr int64_t kLongestProbe = 512;
-constexpr int64_t kRowsPerCase = 8;
-// A lossless candidate is right or wrong on nearly any input, so more would only take longer.
-constexpr size_t kMostUserBatches = 32;
-constexpr size_t kMostOtherBatches = 4;
-
 double padding_share(const Subject& subject, const Batch& inputs) {
   const Tensor* mask = find_tensor(inputs, subject.mask);
-  if (mask == nullptr) return 0;
+  if (mask == nullptr || mask->count() == 0) return 0;
   int64_t padded = 0;
   for (int64_t index = 0; index < mask->count(); ++index) padded += mask->real_at(index) == 0 ? 1 : 0;
   return static_cast<double>(padded) / mask->count();
 }
 
-// One row, as long as the model allows, which reaches the last entries of a table of positions.
-Batch longest_probe(const Graph& graph, const Samples& samples) {
-  DimSizes sizes = samples.workload().sizes;
-  for (auto& [name, size] : sizes) {
-    size = graph.dim_limits.contains(name) ? std::min(graph.dim_limits.at(name).max, kLongestProbe) : 1;
-  }
-  return samples.workload(sizes).inputs;
+Subject prepare_for_race(Host& host, const BuildOptions& options, Progress& progress) {
+  Subject subject = prepare_subject(host, options, progress);
+  look_for_patterns(subject);
+  return subject;
+}
+
+// Absent for a model that cannot be fed.
+std::optional<Samples> prepare_samples(Host& host, const Subject& subject, const BuildOptions& options) {
+  if (!feeding_obstacle(subject.graph()).empty()) return std::nullopt;
+  Samples samples = samples_for(host, subject, options.data);
+  if (!options.workload.empty()) with_context("--workload", [&] { samples.workload(options.workload); });
+  return samples;
+}
+
+// The baseline is the first, and the engine the last.
+std::vector<Entrant> entrants_for(const Subject& subject) {
+  std::vector<Entrant> entrants = {Entrant(Form::kPlainOnnx), Entrant(Form::kFusedOnnx), Entrant(Form::kEngine)};
+  if (!subject.given_files.empty()) entrants.emplace(entrants.begin() + 1, Form::kSimplifiedOnnx);
+  return entrants;
 }
 
 class Optimization {
@@ -44,19 +47,22 @@ class Optimization {
   Optimization(Host& host, const BuildOptions& options, Progress& progress)
       : options_(options),
         progress_(progress),
-        subject_(prepare_subject(host, options, progress)),
-        samples_(host, signature_of(subject_.graph()), subject_.folder, options.data),
-        workload_(with_context("--workload", [&] { return samples_.workload(options.workload); })),
+        subject_(prepare_for_race(host, options, progress)),
+        samples_(prepare_samples(host, subject_, options)),
         report_(start_report("optimize", options, subject_)),
         output_(options.output, progress),
-        workshop_(host, options, output_.scratch()) {}
+        workshop_(host, options, subject_, output_.scratch()),
+        entrants_(entrants_for(subject_)),
+        timings_(entrants_.size()) {}
 
   Report run() {
-    stage_side_files(subject_, {kOnnxName, kArtifactName, kReportFile, kPageFile}, output_);
-    report_.baseline = entrants_[kPlain].candidate.name;
+    stage_side_files(subject_, {kOnnxName, kArtifactName, kReportFile, kPageFile, kProbesFile}, output_);
+    output_.claim(std::span(subject_.given_names).subspan(subject_.given_names.empty() ? 0 : 1));
+    report_.baseline = entrants_.front().candidate.name;
     report_.environment.onnxruntime_version = workshop_.onnxruntime_version();
     if (options_.precision == "auto") {
-      report_.notes.emplace_back("Precision auto stayed lossless, in fp32: no lossy precision is supported yet.");
+      report_.notes.emplace_back(text("Precision auto stayed lossless{}: no lossy precision is supported yet.",
+                                      subject_.rewrite ? "" : ", in fp32"));
     }
     make_candidates();
     check();
@@ -68,21 +74,30 @@ class Optimization {
   }
 
  private:
-  enum Place : uint8_t { kPlain, kFused, kEngine };
-
   void make_candidates() {
-    // Decided before any of them takes memory.
+    // Decided before any of them takes memory. All are open at once, to take turns.
     for (Entrant& entrant : entrants_) {
-      entrant.candidate.reason = workshop_.reason_not_to_run(entrant.form, subject_.graph(), kCopiesOfWeights);
+      entrant.candidate.reason = workshop_.reason_not_to_run(entrant.form, std::ssize(entrants_));
     }
     for (Entrant& entrant : entrants_) {
+      // What will not be run cannot beat a file that is there already.
+      const bool futile = entrant.form != Form::kEngine && !entrant.candidate.reason.empty() &&
+                          !subject_.given_files.empty() && std::ranges::any_of(entrants_, &Entrant::deliverable);
+      if (futile) continue;
       progress_.step(text("building {}", entrant.candidate.name));
-      entrant.attempt([&] {
-        workshop_.write(entrant, subject_.model);
-        progress_.advance(0.5);
-        if (entrant.candidate.reason.empty()) entrant.runner = workshop_.start(entrant, false);
-      });
+      entrant.attempt([&] { workshop_.write(entrant); });
+      progress_.advance(0.5);
+      if (entrant.standing() && entrant.candidate.reason.empty()) start(entrant);
+      if (entrant.form == Form::kSimplifiedOnnx) report_.rewrite->nodes_after = entrant.candidate.nodes;
     }
+  }
+
+  void start(Entrant& entrant) {
+    entrant.attempt([&] { workshop_.start_for_comparing(entrant, false); });
+    // That ONNX Runtime cannot load the user's file, which may need a library of operators, says nothing against it.
+    const bool as_baseline_does =
+        entrant.form != Form::kEngine && !subject_.given_files.empty() && !entrants_.front().runner;
+    if (!entrant.standing() && as_baseline_does) entrant.candidate.status = Status::kUnverified;
   }
 
   bool any_running() const {
@@ -91,22 +106,20 @@ class Optimization {
 
   void check() {
     if (!any_running()) return;
-    std::vector<Case> cases = probe_cases(samples_);
-    cases.push_back({longest_probe(subject_.graph(), samples_)});
-    cases.push_back({workload_.inputs});
-    const bool from_user = samples_.origin() == Samples::Origin::kUser;
-    const std::vector<Batch> batches = samples_.batches(kRowsPerCase);
-    const size_t taken = std::min(batches.size(), from_user ? kMostUserBatches : kMostOtherBatches);
-    for (size_t index = 0; index < taken; ++index) cases.push_back({batches[index * batches.size() / taken], true});
-
     progress_.step("checking the candidates");
-    check_entrants(subject_, cases, entrants_, workshop_.onnxruntime_opener(), report_, progress_);
+    const Runner* first = std::ranges::find_if(entrants_, [](auto& each) { return bool(each.runner); })->runner.get();
+    const Cases cases = choose_cases(*samples_, {true, options_.workload}, subject_.rewrite ? first : nullptr);
+    workload_ = cases.workload;
+    probes_ = check_entrants(subject_, cases.all, entrants_, workshop_.onnxruntime_opener(), report_, progress_);
     CheckRecord& record = report_.check;
-    record.samples = std::min(record.samples, samples_.size());  // A fixed batch size repeats some.
-    record.samples_description = samples_.description();
-    if (from_user && taken < batches.size()) {
-      record.not_checked.push_back(
-          text("Only {} of the {} samples were run, spread evenly over the file.", record.samples, samples_.size()));
+    record.samples = std::min(record.samples, samples_->size());  // A fixed batch size repeats some.
+    record.samples_description = samples_->description();
+    record.not_checked = cases.left_out;
+    if (!workshop_.has_randomness()) return;
+    for (Entrant& entrant : entrants_) {
+      if (!entrant.runner) continue;
+      entrant.runner.reset();
+      entrant.attempt([&] { entrant.runner = workshop_.start(entrant, false); });
     }
   }
 
@@ -150,19 +163,19 @@ class Optimization {
     for (const OutputRole& role : subject_.outputs) {
       if (role.per_token) outputs.push_back(role.name);
     }
-    if (subject_.skips_padding || outputs.empty() || !entrants_[kEngine].runner) return;
+    if (subject_.skips_padding || outputs.empty() || !entrants_.back().runner) return;
     if (report_.workload->padding == 0) {
       report_.notes.emplace_back("The workload has no padding, so --padding skip would gain nothing on it.");
       return;
     }
     progress_.step("timing what --padding skip would gain");
-    entrants_[kPlain].runner.reset();
-    entrants_[kFused].runner.reset();
+    for (Entrant& onnx : std::span(entrants_).first(entrants_.size() - 1)) onnx.runner.reset();
     Entrant skipping(Form::kEngine);
     skipping.attempt([&] {
-      workshop_.write(skipping, subject_.with_graph(zero_padded_outputs(subject_.graph())));
+      const Model zeroed = subject_.with_padding_zeroed();
+      workshop_.write(skipping, Forms(zeroed.parts.front().graph, options_.target).of(Form::kEngine));
       skipping.runner = workshop_.start(skipping, false);
-      const auto timings = race(std::array{contender(entrants_[kEngine], outputs), contender(skipping, outputs)});
+      const auto timings = race(std::array{contender(entrants_.back(), outputs), contender(skipping, outputs)});
       for (const Timing& timing : timings) {
         if (!timing.failure.empty()) fail("{}", timing.failure);
       }
@@ -176,10 +189,28 @@ class Optimization {
 
   // Among the first `count` entrants: the winner of the race, else the first that nothing speaks against.
   Entrant* choose(size_t count) {
-    if (const auto winner = pick_winner(std::span(timings_).first(count))) return &entrants_[*winner];
+    // A baseline that cannot be a result leaves its place, and the ties, to the next.
+    const size_t first = entrants_.front().standing() && !entrants_.front().deliverable() ? 1 : 0;
+    if (const auto winner = pick_winner(std::span(timings_).subspan(first, count - first)))
+      return &entrants_[first + *winner];
     const auto end = entrants_.begin() + count;
-    const auto found = std::ranges::find_if(entrants_.begin(), end, &Entrant::standing);
+    const auto found = std::ranges::find_if(entrants_.begin(), end, &Entrant::deliverable);
     return found == end ? nullptr : &*found;
+  }
+
+  void deliver(Entrant& entrant) {
+    entrant.deliver(output_);
+    report_.notes.insert(report_.notes.end(), entrant.notes.begin(), entrant.notes.end());
+  }
+
+  void store_probes() {
+    if (report_.check.values_from.empty()) return;
+    try {
+      if (probes_.empty()) fail("none is small enough");
+      write_probes(probes_, output_.stage(kProbesFile));
+    } catch (const Error& error) {
+      report_.notes.push_back(text("No probes were stored for `verify`: {}.", error.what()));
+    }
   }
 
   void warn_of_losses() {
@@ -200,8 +231,14 @@ class Optimization {
     if (const Entrant* best = choose(entrants_.size())) {
       report_.ok = true;
       report_.best = best->candidate.name;
-      if (Entrant* onnx = choose(kEngine)) onnx->deliver(output_);
-      if (entrants_[kEngine].standing()) entrants_[kEngine].deliver(output_);
+      if (Entrant* onnx = choose(entrants_.size() - 1)) deliver(*onnx);
+      if (entrants_.back().deliverable()) deliver(entrants_.back());
+      store_probes();
+      if (entrants_.front().standing() && !entrants_.front().deliverable()) {
+        report_.notes.push_back(text("The file as given could not be a result, since {}.",
+                                     options_.shape.empty() ? "a data file's name is needed for another file"
+                                                            : "it does not have the fixed sizes"));
+      }
     }
     for (const Entrant& entrant : entrants_) report_.candidates.push_back(entrant.candidate);
     report_.warnings = progress_.warnings();
@@ -216,14 +253,15 @@ class Optimization {
   const BuildOptions& options_;
   Progress& progress_;
   Subject subject_;
-  Samples samples_;
+  std::optional<Samples> samples_;
   Workload workload_;
+  std::vector<AnsweredProbe> probes_;
   Report report_;
   // After all that can find the input bad, and before the workers, which must end before their files go.
   OutputFolder output_;
   Workshop workshop_;
-  std::array<Entrant, 3> entrants_ = {Entrant(Form::kPlainOnnx), Entrant(Form::kFusedOnnx), Entrant(Form::kEngine)};
-  std::array<Timing, 3> timings_;
+  std::vector<Entrant> entrants_;
+  std::vector<Timing> timings_;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ constexpr const char* kSentenceEmbedding = "sentence_embedding";
 
 OutputKind kind_of(const Port& output, const std::string& task, bool multi_label) {
   if (!is_floating(output.type.dtype)) return OutputKind::kIntegers;
-  if (!output.name.ends_with("logits")) return OutputKind::kTensor;
+  if (!output.name.ends_with("logits") || !output.type.shape || output.type.rank() == 0) return OutputKind::kTensor;
   if (task == "question-answering") return OutputKind::kLogits;
   // A softmax over one class is always one, and independent labels are no distribution.
   return multi_label || output.type.dim(-1) == 1 ? OutputKind::kScores : OutputKind::kLogits;
@@ -26,13 +26,16 @@ std::vector<std::string> counted_outputs(const Signature& signature) {
     if (output.name == kSentenceEmbedding) return {output.name};
     names.push_back(output.name);
   }
+  // A decoder's caches are only for its next call.
+  const auto is_cache = [](const std::string& name) { return name.starts_with("present"); };
+  if (!std::ranges::all_of(names, is_cache)) std::erase_if(names, is_cache);
   return names;
 }
 
 std::vector<OutputRole> output_roles(const Graph& graph, const std::string& task, bool multi_label) {
   const Signature signature = signature_of(graph);
   const std::vector<std::string> counted = counted_outputs(signature);
-  const std::vector<std::string> per_token = per_token_outputs(graph);
+  const std::vector<std::string> per_token = graph.origin ? std::vector<std::string>() : per_token_outputs(graph);
   std::vector<OutputRole> roles;
   for (const Port& output : signature.outputs) {
     const OutputKind kind = kind_of(output, task, multi_label);
@@ -51,7 +54,9 @@ void set_budgets(std::vector<OutputRole>& roles, std::span<const LossLimit> limi
     if (role.counted) counted.push_back(role.name);
     for (const std::string& output : {std::string(), role.name}) {
       for (const LossLimit& limit : limits) {
-        if (limit.output == output) role.budget = limit.loss;
+        if (limit.output != output) continue;
+        role.budget = limit.loss;
+        role.limited = true;
       }
     }
   }

@@ -19,12 +19,16 @@ struct OutputRole {
   /// It is timed, and its loss counts.
   bool counted = true;
   double budget = 0;
+  /// The budget is the user's.
+  bool limited = false;
 };
 
-/// The outputs that users of such a model ask for: a `sentence_embedding` alone where there is one, else all.
+/// The outputs that users of such a model ask for: a `sentence_embedding` alone where there is one, else all but
+/// caches.
 std::vector<std::string> counted_outputs(const Signature& signature);
 
-/// In the graph's order, with default budgets. A kind comes from the task, else from the output's type.
+/// In the graph's order, with default budgets. A kind comes from the task, else from the output's type. No
+/// output of a graph from an ONNX file is taken to be per token, as that shows only once it is raised.
 std::vector<OutputRole> output_roles(const Graph& graph, const std::string& task, bool multi_label);
 
 /// A `--max-loss`. With no output it applies to all that no other one names.

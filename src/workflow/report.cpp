@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/cpu.h"
 #include "base/format.h"
@@ -26,6 +27,20 @@ std::string describe_sizes(const DimSizes& sizes) {
   std::vector<std::string> settings;
   for (const auto& [name, size] : sizes) settings.push_back(text("{}={}", name, size));
   return settings.empty() ? "fixed sizes" : join(settings, " ");
+}
+
+int64_t total_of(const std::map<std::string, int64_t>& counts) {
+  int64_t total = 0;
+  for (const auto& [name, count] : counts) total += count;
+  return total;
+}
+
+std::vector<std::string> as_sentences(std::vector<std::string> phrases) {
+  for (std::string& phrase : phrases) {
+    if (!phrase.ends_with('.')) phrase += '.';
+    phrase.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(phrase.front())));
+  }
+  return phrases;
 }
 
 const Candidate* Report::find(const std::string& name) const {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "passes/raise.h"
 #include "workflow/output_roles.h"
 #include "workflow/samples.h"
 
@@ -31,6 +32,7 @@ struct Candidate {
   std::optional<double> latency_ms;
   std::optional<double> spread;
   std::optional<int64_t> size_bytes;
+  std::optional<int64_t> nodes;
   /// Those in the output folder.
   std::vector<std::string> files;
 };
@@ -60,6 +62,16 @@ struct PaddingGain {
   double skip_ms = 0;
 };
 
+/// What became of a graph from an ONNX file.
+struct RewriteRecord {
+  int64_t nodes_before = 0;
+  /// Once simplified.
+  std::optional<int64_t> nodes_after;
+  /// As the engine runs its usual calls.
+  std::optional<RaiseReport> patterns;
+  std::vector<std::string> missing_operators;
+};
+
 struct Environment {
   std::string cpu;
   std::string isa;
@@ -75,6 +87,11 @@ Environment describe_environment(int threads);
 
 /// As flags spell them, such as "batch_size=8 sequence_length=64".
 std::string describe_sizes(const DimSizes& sizes);
+
+int64_t total_of(const std::map<std::string, int64_t>& counts);
+
+/// The notes of the ONNX reader and writer, each with a capital and a full stop.
+std::vector<std::string> as_sentences(std::vector<std::string> phrases);
 
 struct Report {
   std::string command;
@@ -99,6 +116,7 @@ struct Report {
   CheckRecord check;
   std::optional<WorkloadRecord> workload;
   std::optional<PaddingGain> padding_gain;
+  std::optional<RewriteRecord> rewrite;
   Environment environment;
   std::vector<std::string> notes;
   std::vector<std::string> warnings;

@@ -37,7 +37,8 @@ dd { margin: 0; }
 </head>
 <body>
 <h1>{{ model }}</h1>
-<p class="quiet">{{ architecture }}, {{ task }}, for {{ target }}{% if revision %}, at {{ revision }}{% endif %}</p>
+<p class="quiet">{% if architecture %}{{ architecture }}, {% endif %}{% if task %}{{ task }}, {% endif %}
+for {{ target }}{% if revision %}, at {{ revision }}{% endif %}</p>
 {% for c in candidates %}{% if c.name == best %}
 <p class="verdict"><b>{{ best }}</b>
 {% if c.status != "ok" %}was written, but not run.
@@ -64,6 +65,15 @@ dd { margin: 0; }
 </table></div>
 {% if length(warnings) > 0 %}<h2>Warnings</h2><ul>{% for line in warnings %}<li>{{ line }}{% endfor %}</ul>{% endif %}
 {% if length(notes) > 0 %}<h2>Notes</h2><ul>{% for line in notes %}<li>{{ line }}{% endfor %}</ul>{% endif %}
+{% if rewrite %}
+<h2>What was rewritten</h2>
+<dl>
+<dt>Nodes<dd>{{ rewrite.nodes_before }}{% if rewrite.nodes_after %}, and {{ rewrite.nodes_after }} once simplified{% endif %}
+{% if rewrite.fused %}{% for name, count in rewrite.fused %}<dt>Fused<dd>{{ count }} {{ name }}{% endfor %}{% endif %}
+{% for m in rewrite.near_matches %}<dt>Not fused<dd>{{ m.pattern }}, at {{ m.node }}: {{ m.reason }}{% endfor %}
+{% for name in rewrite.missing_operators %}<dt>The engine lacks<dd>{{ name }}{% endfor %}
+</dl>
+{% endif %}
 <h2>What was checked</h2>
 <dl>
 {% if check.values_from %}

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <limits>
 #include <numeric>
 #include <ranges>
 #include <set>
@@ -12,6 +13,7 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "workflow/built_in_text.h"
+#include "workflow/input_hints.h"
 
 namespace burnish {
 namespace {
@@ -19,6 +21,8 @@ namespace {
 constexpr int64_t kRandomSamples = 32;
 constexpr int64_t kTypicalTextRows = 8;
 constexpr int64_t kTypicalLength = 64;
+constexpr int64_t kTypicalImageSide = 224;
+constexpr int64_t kLongestProbe = 512;
 
 struct Probe {
   int64_t rows;
@@ -35,30 +39,34 @@ constexpr auto kProbes = std::to_array<Probe>({
     {1, 5, [](int64_t, int64_t, int64_t) { return true; }},
     {1, 67, [](int64_t, int64_t, int64_t) { return true; }},
 });
-
-// Unnamed dimensions of the same axis get one size, since inputs such as ids and their mask must agree.
-void name_unknown_dims(Signature& signature) {
-  for (Port& port : signature.inputs) {
-    if (!port.type.shape) fail("cannot make samples for the input '{}', whose rank the model does not give", port.name);
-    for (int64_t axis = 0; axis < port.type.rank(); ++axis) {
-      if (!port.type.dim(axis).known()) (*port.type.shape)[axis] = Dim::symbol(text("axis_{}", axis));
-    }
-  }
-}
-
-std::set<std::string> dim_names(const Signature& signature) {
-  std::set<std::string> names;
-  for (const Port& port : signature.inputs) {
-    for (const Dim& dim : port.type.dims()) {
-      for (const Dim::Term& term : dim.terms()) names.insert(term.symbols.begin(), term.symbols.end());
-    }
-  }
-  return names;
-}
+static_assert(kProbes.size() == Samples::kProbeCount);
 
 Dim row_dim(const Signature& signature) {
   const auto first = std::ranges::find_if(signature.inputs, [](const Port& port) { return port.type.rank() > 0; });
   return first == signature.inputs.end() ? Dim(1) : first->type.dim(0);
+}
+
+// Whether a dimension is only ever the first of an input.
+bool counts_rows(const Signature& signature, const std::string& name) {
+  const Dim dim = Dim::symbol(name);
+  return dim == row_dim(signature) || std::ranges::all_of(signature.inputs, [&](const Port& port) {
+           return std::ranges::count(port.type.dims() | std::views::drop(1), dim) == 0;
+         });
+}
+
+int64_t typical_length(const Signature& signature) {
+  const bool takes_images = !signature.inputs.empty() && signature.inputs.front().type.rank() == 4;
+  return takes_images ? kTypicalImageSide : kTypicalLength;
+}
+
+// The inputs whose first size is fixed, and is not the number of rows.
+std::set<std::string> rowless_inputs(const Signature& signature) {
+  std::set<std::string> names;
+  for (const Port& port : signature.inputs) {
+    const std::optional<int64_t> size = port.type.rank() > 0 ? port.type.dim(0).value() : std::nullopt;
+    if (size && size != row_dim(signature).value()) names.insert(port.name);
+  }
+  return names;
 }
 
 void check_sizes(const Signature& signature, const DimSizes& sizes) {
@@ -93,8 +101,9 @@ void set_element(const Tensor& tensor, int64_t index, int64_t value) {
 }
 
 // Random inputs, in which the token ids are `texts` end to end where there are any.
-Batch full_batch(const Signature& signature, const DimSizes& sizes, const std::vector<Tokens>& texts, uint64_t seed) {
-  Batch batch = random_batch(signature, sizes, seed);
+Batch full_batch(const Signature& signature, const DimSizes& sizes, const std::vector<Tokens>& texts, uint64_t seed,
+                 const Guess& guess) {
+  Batch batch = random_batch(signature, sizes, seed, guess.positive);
   if (texts.empty()) return batch;
   const Tensor& ids = *find_tensor(batch, std::string(kTokenIds));
   size_t next = seed;
@@ -122,7 +131,6 @@ void add_padding(const Batch& batch, const Probe& probe, int64_t pad_id) {
 }
 
 Tensor take_rows(const Tensor& array, std::span<const int64_t> rows) {
-  if (array.shape.rank() == 0) return array;
   Extents shape = array.shape;
   shape[0] = std::ssize(rows);
   Tensor result = Tensor::allocate(array.dtype, shape);
@@ -135,11 +143,9 @@ Tensor take_rows(const Tensor& array, std::span<const int64_t> rows) {
 
 }  // namespace
 
-Samples::Samples(Host& host, Signature signature, const std::filesystem::path& folder,
-                 const std::filesystem::path& data)
-    : signature_(std::move(signature)), size_(kRandomSamples) {
-  const Signature as_given = signature_;
-  name_unknown_dims(signature_);
+Samples::Samples(Host& host, const Signature& signature, const std::filesystem::path& folder,
+                 const std::filesystem::path& data, const Graph* graph)
+    : signature_(signature_for_samples(signature, graph)), size_(kRandomSamples), rowless_(rowless_inputs(signature_)) {
   if (token_input(signature_) != nullptr) make_public_tokens(host, folder);
   if (data.empty()) {
     tokens_ = public_tokens_;
@@ -148,29 +154,39 @@ Samples::Samples(Host& host, Signature signature, const std::filesystem::path& f
     return;
   }
 
-  DataFile file = read_data_file(data);
+  DataFile file = read_data_file(data, rowless_);
   origin_ = Origin::kUser;
   with_context(text("'{}'", data), [&] {
     if (file.texts.empty()) {
-      read_arrays(std::move(file.arrays));
+      read_arrays(std::move(file.arrays), signature);
     } else {
       if (folder.empty()) fail("text needs the model's own tokenizer, which is not beside it");
       settings_ = text_settings_for(signature_, folder);
       tokens_ = host.tokenize(tokenizer_json(folder), file.texts, settings_);
       size_ = std::ssize(tokens_);
     }
-    for (const Batch& batch : batches(kTypicalTextRows)) as_given.check(batch);
+    for (const Batch& batch : batches(kTypicalTextRows)) signature.check(batch);
   });
   const std::string_view kind = file.texts.empty() ? "row" : file.texts.front().second ? "pair" : "text";
   description_ = text("{} {}{} from {}{}'{}'", size_, kind, size_ == 1 ? "" : "s", file.choice,
                       file.choice.empty() ? "" : " of ", data.filename());
 }
 
-void Samples::read_arrays(Batch arrays) {
+void Samples::read_arrays(Batch arrays, const Signature& as_given) {
   arrays_ = std::move(arrays);
-  size_ = std::ranges::find_if(arrays_, [](const NamedTensor& array) {
-            return array.tensor.shape.rank() > 0;
-          })->tensor.shape[0];
+  size_ = std::numeric_limits<int64_t>::max();
+  for (const auto& [name, array] : arrays_) {
+    const auto port = std::ranges::find(as_given.inputs, name, &Port::name);
+    const bool stacked =
+        port != as_given.inputs.end() && port->type.shape && array.shape.rank() == port->type.rank() + 1;
+    if (stacked && (port->type.rank() == 0 || port->type.dim(0).value())) {
+      stacked_.insert(name);
+      rowless_.erase(name);
+    }
+    if (array.shape.rank() == 0) rowless_.insert(name);
+    if (!rowless_.contains(name)) size_ = std::min(size_, array.shape[0]);
+  }
+  if (size_ == 0) fail("an array has no rows");
   std::ranges::stable_sort(arrays_, {}, [&](const NamedTensor& array) {
     return std::ranges::find(signature_.inputs, array.name, &Port::name);
   });
@@ -199,9 +215,16 @@ void Samples::make_public_tokens(Host& host, const std::filesystem::path& folder
 
 DimSizes Samples::sizes_for(int64_t rows, int64_t length) const {
   // Only the data knows which sizes a model of images or audio takes.
-  DimSizes sizes = arrays_.empty() || token_input(signature_) != nullptr ? DimSizes() : sizes_of(signature_, arrays_);
-  for (const std::string& name : dim_names(signature_)) sizes.emplace(name, length);
-  if (const Dim dim = row_dim(signature_); dim.name() != nullptr) sizes[*dim.name()] = rows;
+  DimSizes sizes =
+      arrays_.empty() || takes_tokens() ? DimSizes() : sizes_of(signature_, batch_of(std::array<int64_t, 1>{}));
+  length = guess_.length > 0 ? guess_.length : round_up(length, guess_.multiple);
+  for (const std::string& name : dim_names(signature_)) {
+    if (counts_rows(signature_, name)) {
+      sizes[name] = rows;
+    } else if (sizes.emplace(name, length).second && guess_.distinct) {
+      length += 2;
+    }
+  }
   for (auto& [name, size] : sizes) {
     if (signature_.dim_limits.contains(name)) size = std::min(size, signature_.dim_limits.at(name).max);
   }
@@ -214,32 +237,73 @@ Batch Samples::batch_of(std::span<const int64_t> rows) const {
     for (const int64_t row : rows) chosen.push_back(tokens_[row]);
     return padded_batch(signature_, chosen, settings_);
   }
-  if (arrays_.empty()) return random_batch(signature_, sizes_for(std::ssize(rows), kTypicalLength), rows.front());
+  if (arrays_.empty()) {
+    return random_batch(signature_, sizes_for(std::ssize(rows), typical_length(signature_)), rows.front(),
+                        guess_.positive);
+  }
   Batch batch;
-  for (const auto& [name, array] : arrays_) batch.push_back({name, take_rows(array, rows)});
+  for (const auto& [name, array] : arrays_) {
+    const bool stacked = stacked_.contains(name);
+    Tensor taken = rowless_.contains(name) ? array : take_rows(array, stacked ? rows.first(1) : rows);
+    if (stacked) taken.shape = Extents(std::span(array.shape.begin() + 1, array.shape.end()));
+    batch.push_back({name, std::move(taken)});
+  }
   return batch;
 }
 
+std::optional<int64_t> Samples::fixed_rows() const {
+  if (!stacked_.empty()) return 1;
+  if (const std::optional<int64_t> rows = row_dim(signature_).value()) return std::max<int64_t>(*rows, 1);
+  return guess_.one_row ? std::optional<int64_t>(1) : std::nullopt;
+}
+
+size_t Samples::batch_count(int64_t rows) const { return ceil_div(size_, fixed_rows().value_or(rows)); }
+
+Batch Samples::batch(size_t index, int64_t rows) const {
+  const int64_t first = index * fixed_rows().value_or(rows);
+  std::vector<int64_t> chosen(fixed_rows().value_or(std::min(rows, size_ - first)));
+  for (int64_t i = 0; i < std::ssize(chosen); ++i) chosen[i] = std::min(first + i, size_ - 1);
+  return batch_of(chosen);
+}
+
 std::vector<Batch> Samples::batches(int64_t rows) const {
-  const std::optional<int64_t> fixed = row_dim(signature_).value();
-  rows = std::max<int64_t>(1, fixed.value_or(rows));
-  std::vector<Batch> result;
-  for (int64_t first = 0; first < size_; first += rows) {
-    std::vector<int64_t> chosen(fixed ? rows : std::min(rows, size_ - first));
-    for (int64_t i = 0; i < std::ssize(chosen); ++i) chosen[i] = std::min(first + i, size_ - 1);
-    result.push_back(batch_of(chosen));
-  }
+  std::vector<Batch> result(batch_count(rows));
+  for (size_t index = 0; index < result.size(); ++index) result[index] = batch(index, rows);
+  return result;
+}
+
+Batch Samples::probe(size_t index) const {
+  const Probe& kind = kProbes[index];
+  const DimSizes sizes = sizes_for(guess_.one_row ? 1 : kind.rows, kind.length);
+  check_memory(signature_, sizes);
+  Batch result = full_batch(signature_, sizes, public_tokens_, 5 * index, guess_);
+  add_padding(result, kind, settings_.pad_id);
   return result;
 }
 
 std::vector<Batch> Samples::probes() const {
-  std::vector<Batch> result;
-  for (const Probe& probe : kProbes) {
-    const uint64_t seed = 5 * result.size();
-    result.push_back(full_batch(signature_, sizes_for(probe.rows, probe.length), public_tokens_, seed));
-    add_padding(result.back(), probe, settings_.pad_id);
-  }
+  std::vector<Batch> result(kProbeCount);
+  for (size_t index = 0; index < kProbeCount; ++index) result[index] = probe(index);
   return result;
+}
+
+double Samples::largest_probe_elements() const {
+  const DimSizes sizes = sizes_for(guess_.one_row ? 1 : kProbes.front().rows, kProbes.back().length);
+  double elements = 0;
+  for (const Port& port : signature_.inputs) {
+    const Extents shape = extents_at(port, sizes);
+    elements += std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies());
+  }
+  return elements;
+}
+
+std::optional<Batch> Samples::longest_probe() const {
+  if (signature_.dim_limits.empty()) return std::nullopt;
+  DimSizes sizes = sizes_for(1, 1);
+  for (auto& [name, size] : sizes) {
+    if (signature_.dim_limits.contains(name)) size = std::min(signature_.dim_limits.at(name).max, kLongestProbe);
+  }
+  return full_batch(signature_, sizes, public_tokens_, 0, guess_);
 }
 
 std::vector<int64_t> Samples::typical_rows(int64_t rows) const {
@@ -255,15 +319,26 @@ Workload Samples::workload(const DimSizes& sizes) const {
   check_sizes(signature_, sizes);
   const Dim dim = row_dim(signature_);
   const bool names_rows = dim.name() != nullptr && sizes.contains(*dim.name());
-  const int64_t usual_rows = dim.value().value_or(token_input(signature_) != nullptr ? kTypicalTextRows : 1);
-  const int64_t rows = names_rows ? sizes.at(*dim.name()) : std::max<int64_t>(usual_rows, 1);
+  const int64_t usual_rows = fixed_rows().value_or(takes_tokens() ? kTypicalTextRows : 1);
+  const int64_t rows = names_rows ? sizes.at(*dim.name()) : usual_rows;
   DimSizes all = sizes;
-  all.merge(sizes_for(rows, kTypicalLength));
+  all.merge(sizes_for(rows, typical_length(signature_)));
   check_memory(signature_, all);
 
   const bool names_others = std::ssize(sizes) > (names_rows ? 1 : 0);
-  const Batch batch = names_others ? full_batch(signature_, all, public_tokens_, 0) : batch_of(typical_rows(rows));
+  const Batch batch =
+      names_others ? full_batch(signature_, all, public_tokens_, 0, guess_) : batch_of(typical_rows(rows));
   return {batch, sizes_of(signature_, batch)};
+}
+
+DimSizes sizes_of_one_sample(const Signature& signature, DimSizes given) {
+  check_sizes(signature, given);
+  for (const std::string& name : dim_names(signature)) {
+    const auto limit = signature.dim_limits.find(name);
+    const int64_t size = counts_rows(signature, name) ? 1 : typical_length(signature);
+    given.emplace(name, limit == signature.dim_limits.end() ? size : std::min(size, limit->second.max));
+  }
+  return given;
 }
 
 Batch batch_of_texts(Host& host, const Signature& signature, const std::filesystem::path& folder,

@@ -3,6 +3,7 @@
 // Inputs to check and time a model with.
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,15 +19,32 @@ struct Workload {
   DimSizes sizes;
 };
 
+/// How to make up inputs for a model that does not say all that it takes.
+struct Guess {
+  /// Dimensions of different names get different sizes.
+  bool distinct = false;
+  /// Sizes other than the number of rows are multiples of this, or are all `length` where that is not zero.
+  int64_t multiple = 1;
+  int64_t length = 0;
+  bool one_row = false;
+  bool positive = false;
+};
+
 /// The same arguments always give the same samples.
 class Samples {
  public:
   enum class Origin : uint8_t { kUser, kBuiltInText, kRandom };
 
   /// From the file `data` where one is named; else built-in text, where the model takes tokens, `folder` has a
-  /// tokenizer and the host can run it; else random. Fails when the data does not suit the model.
-  Samples(Host& host, Signature signature, const std::filesystem::path& folder, const std::filesystem::path& data = {});
+  /// tokenizer and the host can run it; else random. Fails when the data does not suit the model. The
+  /// `graph` of a model from an ONNX file tells more of its inputs than their signature does.
+  Samples(Host& host, const Signature& signature, const std::filesystem::path& folder,
+          const std::filesystem::path& data = {}, const Graph* graph = nullptr);
 
+  static constexpr size_t kProbeCount = 5;
+
+  void set_guess(const Guess& guess) { guess_ = guess; }
+  bool takes_tokens() const { return token_input(signature_) != nullptr; }
   Origin origin() const { return origin_; }
   int64_t size() const { return size_; }
   /// For logs and reports, such as "120 texts from column 'text' of 'reviews.csv'".
@@ -35,17 +53,27 @@ class Samples {
   /// Every sample once and in order, padded, `rows` to a batch; or as many as the model fixes, where it does, with
   /// the last batch filled by repeating.
   std::vector<Batch> batches(int64_t rows) const;
+  size_t batch_count(int64_t rows) const;
+  Batch batch(size_t index, int64_t rows) const;
 
   /// A few small batches for the correctness check: several sizes, and right, left and holed masks where there is an
   /// `attention_mask`. Every row has a real token. They never hold the user's data, so they may be stored.
   std::vector<Batch> probes() const;
+  Batch probe(size_t index) const;
+  /// At least as many as the inputs of any probe have.
+  double largest_probe_elements() const;
+  /// One row that reaches the last entries of the model's table of positions, where it has one.
+  std::optional<Batch> longest_probe() const;
 
   /// One batch to time. A dimension that `sizes` omits has the samples' typical size. Rows keep the samples' own
   /// padding, unless the length is given: then they are full. Fails on a name or a size that the model does not take.
   Workload workload(const DimSizes& sizes = {}) const;
+  Workload workload_of(const Batch& inputs) const { return {inputs, sizes_of(signature_, inputs)}; }
 
  private:
-  void read_arrays(Batch arrays);
+  void read_arrays(Batch arrays, const Signature& as_given);
+  /// The rows that every batch must have, if the model or the data fixes that.
+  std::optional<int64_t> fixed_rows() const;
   void make_public_tokens(Host& host, const std::filesystem::path& folder);
   /// The samples at `rows`, as one batch.
   Batch batch_of(std::span<const int64_t> rows) const;
@@ -56,6 +84,7 @@ class Samples {
 
   /// With a name for every dimension.
   Signature signature_;
+  Guess guess_;
   Origin origin_ = Origin::kRandom;
   std::string description_;
   int64_t size_ = 0;
@@ -64,9 +93,15 @@ class Samples {
   std::vector<Tokens> tokens_;
   /// The samples, when they are the user's arrays.
   Batch arrays_;
+  /// Those of the arrays that every batch gets whole, and those of which each row is a whole input.
+  std::set<std::string> rowless_;
+  std::set<std::string> stacked_;
   /// What probes are made of, when the model takes tokens. Never the user's.
   std::vector<Tokens> public_tokens_;
 };
+
+/// Typical sizes for a call with one row, but for those that are `given`. Fails as `Samples::workload` does.
+DimSizes sizes_of_one_sample(const Signature& signature, DimSizes given);
 
 /// The texts as one batch: tokenized by the tokenizer in `folder`, cut to the model's length and padded.
 Batch batch_of_texts(Host& host, const Signature& signature, const std::filesystem::path& folder,

@@ -39,14 +39,31 @@ struct Subject {
   std::string mask;
   /// By the options, or because the input was built so.
   bool skips_padding = false;
+  /// The ONNX file that is the baseline as it was given, and then its data files. Else empty.
+  std::vector<std::filesystem::path> given_files;
+  /// Their names in the output, where a copy may be a result: not when a dimension is to be fixed. Else empty.
+  std::vector<std::filesystem::path> given_names;
+  /// Only for a graph from an ONNX file.
+  std::optional<RewriteRecord> rewrite;
+  std::vector<std::string> notes;
 
   const Graph& graph() const { return model.parts.front().graph; }
   /// The same model around another graph.
   Model with_graph(Graph other) const;
+  /// The same model, with per-token outputs that are zero at padding.
+  Model with_padding_zeroed() const;
 };
+
+constexpr const char* kPageFile = "report.html";
 
 /// Finds and builds the model, and fails on anything wrong with it or with the options. Writes nothing.
 Subject prepare_subject(Host& host, const BuildOptions& options, Progress& progress);
+
+/// For a graph from an ONNX file: finds what the engine fuses, and with that the padding mask and per-token outputs.
+void look_for_patterns(Subject& subject);
+
+/// Samples for the subject's inputs.
+Samples samples_for(Host& host, const Subject& subject, const std::filesystem::path& data = {});
 
 /// A report with what is known before any work.
 Report start_report(const std::string& command, const BuildOptions& options, const Subject& subject);

@@ -9,15 +9,28 @@
 #include "compiler/weight_layout.h"
 #include "formats/onnx/writer.h"
 #include "measure/weights.h"
+#include "passes/settle_randomness.h"
 #include "runtime/artifact.h"
 #include "targets/lower.h"
+#include "workflow/obstacles.h"
+#include "workflow/onnx_input.h"
 
 namespace burnish {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+int64_t total_size(const std::vector<fs::path>& files) {
+  int64_t bytes = 0;
+  for (const fs::path& file : files) bytes += fs::file_size(file);
+  return bytes;
+}
+
+}  // namespace
+
 Entrant::Entrant(Form form) : form(form) {
-  constexpr std::array kNames = {"onnx", "onnx-fused", "engine"};
+  constexpr std::array kNames = {"onnx", "onnx-simplified", "onnx-fused", "engine"};
   candidate.name = kNames[static_cast<size_t>(form)];
   candidate.runtime = form == Form::kEngine ? "burnish" : "onnxruntime";
 }
@@ -40,14 +53,24 @@ void Entrant::attempt(FunctionRef<void()> work) {
 }
 
 void Entrant::deliver(OutputFolder& output) {
-  for (const fs::path& file : files) {
-    fs::rename(file, output.stage(file.filename()));
-    candidate.files.push_back(file.filename());
+  for (size_t index = 0; index < files.size(); ++index) {
+    const fs::path name = names_of_copies ? names_of_copies->at(index) : files[index].filename();
+    if (names_of_copies) {
+      copy_contents(files[index], output.stage(name));
+    } else {
+      fs::rename(files[index], output.stage(name));
+    }
+    candidate.files.push_back(name);
   }
 }
 
-Workshop::Workshop(Host& host, const BuildOptions& options, fs::path scratch)
-    : options_(options), host_(host), scratch_(std::move(scratch)) {
+Workshop::Workshop(Host& host, const BuildOptions& options, const Subject& subject, fs::path scratch)
+    : options_(options),
+      subject_(subject),
+      host_(host),
+      forms_(subject.graph(), options.target),
+      has_randomness_(burnish::has_randomness(subject.graph())),
+      scratch_(std::move(scratch)) {
   try {
     onnxruntime_library_ = host.onnxruntime_library();
     if (onnxruntime_library_.empty()) fail("ONNX Runtime is not installed; Burnish's extra `cpu` brings it");
@@ -58,9 +81,10 @@ Workshop::Workshop(Host& host, const BuildOptions& options, fs::path scratch)
   }
 }
 
-std::string Workshop::reason_not_to_run(Form form, const Graph& graph, int copies) const {
+std::string Workshop::reason_not_to_run(Form form, int copies) const {
   if (!options_.check) return "--no-check was given";
-  const int64_t needed = copies * weight_bytes(graph);
+  if (std::string obstacle = feeding_obstacle(subject_.graph()); !obstacle.empty()) return obstacle;
+  const int64_t needed = copies * weight_bytes(subject_.graph());
   if (const int64_t available = available_memory(); needed > available) {
     return text("the check would need about {} MB of memory, and {} MB are free", needed / 1'000'000,
                 available / 1'000'000);
@@ -68,21 +92,34 @@ std::string Workshop::reason_not_to_run(Form form, const Graph& graph, int copie
   return form == Form::kEngine ? "" : onnxruntime_problem_;
 }
 
-void Workshop::write(Entrant& entrant, const Model& model) {
+void Workshop::write(Entrant& entrant) {
+  if (entrant.form == Form::kPlainOnnx && !subject_.given_files.empty()) {
+    entrant.files = subject_.given_files;
+    entrant.names_of_copies = subject_.given_names;
+    entrant.candidate.size_bytes = total_size(entrant.files);
+    entrant.candidate.nodes = subject_.rewrite->nodes_before;
+    return;
+  }
+  const std::string obstacle = entrant.form == Form::kEngine ? engine_obstacle(subject_.graph()) : "";
+  if (!obstacle.empty()) fail("{}", obstacle);
+  write(entrant, forms_.of(entrant.form));
+}
+
+void Workshop::write(Entrant& entrant, const Graph& graph) {
   const fs::path folder = scratch_ / std::to_string(written_++);
   fs::create_directories(folder);
   if (entrant.form == Form::kEngine) {
-    write_artifact(lay_out_weights(model), folder / kArtifactName);
+    write_artifact(lay_out_weights(subject_.with_graph(graph)), folder / kArtifactName);
     entrant.files = {folder / kArtifactName};
   } else {
-    const Graph& graph = model.parts.front().graph;
-    const bool fused = entrant.form == Form::kFusedOnnx;
-    entrant.files = write_onnx(fused ? lower_for_target(graph, options_.target) : lower_to_plain_onnx(graph),
-                               folder / kOnnxName, {.metadata = model.metadata});
+    OnnxWriteOptions options{.notes = &entrant.notes};
+    if (!graph.origin) options.metadata = subject_.model.metadata;  // An ONNX file keeps its own.
+    entrant.files = write_onnx(graph, folder / kOnnxName, options);
+    entrant.notes = as_sentences(entrant.notes);
     std::ranges::sort(entrant.files);
   }
-  entrant.candidate.size_bytes = 0;
-  for (const fs::path& file : entrant.files) *entrant.candidate.size_bytes += fs::file_size(file);
+  entrant.candidate.size_bytes = total_size(entrant.files);
+  entrant.candidate.nodes = node_count(graph);
 }
 
 std::unique_ptr<Worker> Workshop::start(const Entrant& entrant, bool for_checking) const {
@@ -95,10 +132,20 @@ std::unique_ptr<Worker> Workshop::start(const Entrant& entrant, bool for_checkin
   return start_worker(spec, {host_.worker_executable(), std::chrono::duration<double>(options_.timeout_seconds)});
 }
 
+void Workshop::start_for_comparing(Entrant& entrant, bool for_checking) {
+  if (!has_randomness_) {
+    entrant.runner = start(entrant, for_checking);
+    return;
+  }
+  Entrant settled(entrant.form);
+  write(settled, settle_randomness(forms_.of(entrant.form)));
+  entrant.runner = start(settled, true);
+}
+
 Judge::Opener Workshop::onnxruntime_opener() {
   return [this](const Graph& graph) -> std::unique_ptr<Runner> {
     Entrant copy(Form::kPlainOnnx);
-    write(copy, {.parts = {{.graph = graph}}});
+    write(copy, lower_to_plain_onnx(graph));
     return start(copy, true);
   };
 }

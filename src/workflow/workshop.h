@@ -8,13 +8,11 @@
 
 #include "measure/judge.h"
 #include "runners/worker.h"
+#include "workflow/forms.h"
 #include "workflow/source.h"
 #include "workflow/subject.h"
 
 namespace burnish {
-
-/// The ways to write a graph.
-enum class Form : uint8_t { kPlainOnnx, kFusedOnnx, kEngine };
 
 /// A candidate while the job works on it.
 struct Entrant {
@@ -25,13 +23,18 @@ struct Entrant {
   void drop(Status status, std::string reason);
   /// Does `work` if it is standing. A failure there costs this entrant, and not the job.
   void attempt(FunctionRef<void()> work);
-  /// Moves its files into the output.
+  /// Moves its files into the output, or copies them where they are the user's.
   void deliver(OutputFolder& output);
+  bool deliverable() const { return standing() && !files.empty() && !(names_of_copies && names_of_copies->empty()); }
 
   Form form;
   Candidate candidate;
   /// The model's own file is the first.
   std::vector<std::filesystem::path> files;
+  /// Set where those are the user's own: their names in the output, or none where they cannot be a result.
+  std::optional<std::vector<std::filesystem::path>> names_of_copies;
+  /// What the writer had to say of them.
+  std::vector<std::string> notes;
   /// Null while it is not being run.
   std::shared_ptr<Runner> runner;
 };
@@ -39,25 +42,36 @@ struct Entrant {
 /// Writes candidates into a scratch folder, and runs them from there in workers.
 class Workshop {
  public:
-  /// `options` must outlive this.
-  Workshop(Host& host, const BuildOptions& options, std::filesystem::path scratch);
+  /// `options` and `subject` must outlive this.
+  Workshop(Host& host, const BuildOptions& options, const Subject& subject, std::filesystem::path scratch);
 
   /// Empty when there is no ONNX Runtime that loads.
   const std::string& onnxruntime_version() const { return onnxruntime_version_; }
 
   /// Why candidates of this form will not be run, when `copies` of the graph's weights would be in memory; else empty.
-  std::string reason_not_to_run(Form form, const Graph& graph, int copies) const;
+  std::string reason_not_to_run(Form form, int copies) const;
 
-  void write(Entrant& entrant, const Model& model);
+  /// The subject, in the entrant's form. Fails where the engine cannot run what is for it.
+  void write(Entrant& entrant);
+  /// A graph that is in that form already.
+  void write(Entrant& entrant, const Graph& graph);
   /// One `for_checking` opens quickly, and is not fit to be timed.
   std::unique_ptr<Worker> start(const Entrant& entrant, bool for_checking) const;
+
+  /// Gives the entrant a runner to compare answers with. Random operators give stored values there.
+  void start_for_comparing(Entrant& entrant, bool for_checking);
+  /// Whether those runners differ from the files.
+  bool has_randomness() const { return has_randomness_; }
 
   /// Runs a graph as plain ONNX on ONNX Runtime.
   Judge::Opener onnxruntime_opener();
 
  private:
   const BuildOptions& options_;
+  const Subject& subject_;
   Host& host_;
+  Forms forms_;
+  bool has_randomness_;
   std::filesystem::path scratch_;
   int written_ = 0;
   std::filesystem::path onnxruntime_library_;

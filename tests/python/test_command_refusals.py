@@ -183,10 +183,3 @@ def test_an_engine_file_with_damaged_weights(original, tmp_path):
     row = load_file(original / "model.safetensors")["embeddings.word_embeddings.weight"][7].tobytes()
     file.write_bytes(file.read_bytes().replace(row, bytes(len(row))))
     assert "checksum" in refusal("export", file, tmp_path / "out")
-
-
-@pytest.mark.parametrize("command", WRITERS)
-def test_an_onnx_file_is_not_an_input_yet(original, tmp_path, command):
-    run("export", original, tmp_path / "exported", "--no-check")
-    for model in (tmp_path / "exported", tmp_path / "exported" / "model.onnx"):
-        assert "ONNX file, which is not supported as an input yet" in refusal(command, model, "-o", tmp_path / "out")

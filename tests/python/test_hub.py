@@ -123,6 +123,18 @@ def test_no_safetensors(hub, outcome):
     assert "has no model.safetensors" in outcome("me/model")
 
 
+def test_a_repository_of_onnx_files(hub, files, outcome, tmp_path):
+    for name, contents in files.items():
+        (tmp_path / "checkpoint" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "checkpoint" / name).write_bytes(contents)
+    burnish.export(tmp_path / "checkpoint", tmp_path / "exported", no_check=True)
+    del hub.files["model.safetensors"], hub.files["onnx/config.json"]
+    hub.files |= {"onnx/model.onnx": (tmp_path / "exported" / "model.onnx").read_bytes(), "onnx/model_q4.onnx": b"no"}
+    assert outcome("me/model") == "(10,)"
+    assert not [request for request in hub.requests if "q4" in request]
+    assert outcome("me/model", HF_HUB_OFFLINE="1") == "(10,)"
+
+
 def test_no_network_and_no_copy(hub, outcome):
     hub.close()
     assert f"no complete copy of it, while {hub.url} cannot be reached" in outcome("me/model")

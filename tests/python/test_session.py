@@ -205,7 +205,7 @@ def test_opens_files_and_exports(checkpoint, optimized, reference, feeds, tmp_pa
     burnish.export(checkpoint, tmp_path)
     for model, device in [
         (optimized / "model.burnish", "cpu"),
-        (optimized / "model.onnx", "CPUExecutionProvider"),
+        (optimized / "model.onnx", "cpu"),
         (tmp_path, "CPUExecutionProvider"),
     ]:
         session = burnish.InferenceSession(model, threads=1)
@@ -216,7 +216,6 @@ def test_opens_files_and_exports(checkpoint, optimized, reference, feeds, tmp_pa
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("model.onnx", {"device": "cpu"}, "cannot read ONNX graphs yet"),
         ("model.burnish", ORT, "providers cannot run"),
         ("model.burnish", {"task": "fill-mask"}, "already built"),
         ("model.burnish", {"part": "decoder"}, "no part 'decoder'"),
@@ -249,7 +248,7 @@ def test_names_what_a_folder_lacks(optimized, tmp_path):
 def test_names_the_missing_extra(optimized, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(burnish.Error, match="`cpu` extra"):
-        burnish.InferenceSession(optimized / "model.onnx")
+        burnish.InferenceSession(optimized / "model.onnx", **ORT)
 
 
 def test_rows_of_no_tokens(session, feeds):

@@ -44,6 +44,15 @@ ModelProto parse_file(const MappedFile& file) {
   }
 }
 
+void count_operators(const GraphProto& graph, std::map<std::string, int64_t>& counts) {
+  for (const NodeProto& node : graph.nodes) {
+    ++counts[node.domain.empty() ? std::string(node.op) : text("{}.{}", node.domain, node.op)];
+    for (const AttributeProto& attribute : node.attributes) {
+      for (const GraphProto& inner : attribute.graphs) count_operators(inner, counts);
+    }
+  }
+}
+
 class ModelReader {
  public:
   explicit ModelReader(const std::shared_ptr<const MappedFile>& file)
@@ -53,6 +62,7 @@ class ModelReader {
 
   OnnxFile read() {
     read_header();
+    count_operators(model_.graph, result_.operator_counts);
     sort_nodes(model_);
     GraphReader::Scope scope;
     read_inputs(scope);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -15,6 +17,8 @@ struct OnnxFile {
   std::vector<std::filesystem::path> files;
   /// What a user should know of how it was read.
   std::vector<std::string> notes;
+  /// The nodes that the file lists, those of subgraphs too, as in "Conv" or "com.example.Op".
+  std::map<std::string, int64_t> operator_counts;
 };
 
 /// Reads no weight. Each operator that Burnish knows is brought to its one form, and any other is carried as it is.

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "measure/noise_floor.h"
+#include "workflow/verify.h"
+
+namespace burnish {
+
+/// A model that `verify` runs, and can run again with other outputs. Its random operators give stored values.
+class Examinee {
+ public:
+  /// On ONNX Runtime where `options` name providers, and else on the engine. `host` must outlive this.
+  Examinee(Host& host, Source source, SessionOptions options);
+  Examinee(const Examinee&) = delete;
+  Examinee& operator=(const Examinee&) = delete;
+
+  const Source& source() const { return source_; }
+  const Graph& graph() const { return graph_; }
+  bool is_random() const { return is_random_; }
+  const Runner& runner() const { return *session_.runner; }
+
+  /// Those of `inputs` that it takes.
+  Batch share_of(const Batch& inputs) const;
+  /// The same model around another graph, on the same runtime.
+  std::unique_ptr<Runner> open(const Graph& graph) const;
+  /// Of the output of that name. The first call measures it, over `batches`, for all later ones.
+  double noise_floor(const std::string& output, std::span<const NoiseFloor::Inputs> batches);
+
+ private:
+  Host& host_;
+  Source source_;
+  SessionOptions options_;
+  Graph graph_;
+  bool is_random_;
+  Session session_;
+  std::vector<double> noise_floors_;
+};
+
+/// For an output of `graph` that is not as expected.
+Mismatch mismatch_at_output(const Graph& graph, const std::string& output, const Tensor& expected,
+                            const Tensor& actual);
+
+/// The first of the inner values that the two share by name to differ by more than `tolerance`, if one does.
+std::optional<Mismatch> first_inner_mismatch(const Examinee& expected, const Examinee& actual, const Batch& inputs,
+                                             const std::string& output, double tolerance);
+
+}  // namespace burnish

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ir/signature.h"
+
+namespace burnish {
+
+/// The signature to make up inputs by: the inputs that a call must give, with a name for each free size. Where `graph`
+/// is not null and comes from an ONNX file, it adds what the file does not declare: the tables that integers index,
+/// the sizes that weights fix, and how long a mask is beside a cache. These are guesses, and limit no real call.
+Signature signature_for_samples(Signature signature, const Graph* graph);
+
+}  // namespace burnish

@@ -1,0 +1,88 @@
+#include "workflow/inspect.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "formats/onnx/reader.h"
+#include "ir/rewriter.h"
+#include "measure/weights.h"
+#include "passes/fix_dimensions.h"
+#include "runners/engine_runner.h"
+#include "workflow/input_hints.h"
+#include "workflow/report.h"
+#include "workflow/samples.h"
+#include "workflow/source.h"
+
+namespace burnish {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+int64_t checkpoint_bytes(const fs::path& folder) {
+  int64_t bytes = 0;
+  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    if (entry.path().extension() == ".safetensors" && entry.is_regular_file()) bytes += entry.file_size();
+  }
+  return bytes;
+}
+
+Graph read_into(Inspection& inspection, const Source& source, const std::string& task) {
+  if (source.kind == Source::Kind::kOnnx) {
+    OnnxFile file = read_onnx(source.path);
+    inspection.format = "onnx";
+    inspection.operators = std::move(file.operator_counts);
+    inspection.notes = as_sentences(file.notes);
+    for (const fs::path& each : file.files) inspection.size_bytes += fs::file_size(each);
+    return std::move(file.graph);
+  }
+  const bool is_checkpoint = source.kind == Source::Kind::kCheckpoint;
+  Graph graph = read_model(source, task).parts.front().graph;
+  inspection.format = is_checkpoint ? "checkpoint" : "burnish";
+  inspection.size_bytes = is_checkpoint ? checkpoint_bytes(source.path) : fs::file_size(source.path);
+  for_each_node(graph.body, [&](const Node& node) { ++inspection.operators[node.op]; });
+  return graph;
+}
+
+// Shapes, indices, masks and lone numbers are not learned.
+int64_t parameter_count(const Graph& graph) {
+  int64_t count = 0;
+  for (const Value& value : graph.values) {
+    const ConstantPtr& weight = value.constant ? value.constant : value.preset;
+    if (!weight || weight->shape().rank() == 0 || !is_real(weight->dtype())) continue;
+    if (weight->dtype() != DType::kInt64 && weight->dtype() != DType::kBool)
+      count = checked_add(count, weight->shape().count());
+  }
+  return count;
+}
+
+// With numbers for the sizes of its inputs, and for all that follows from them.
+Graph at_sizes(Graph graph, const Signature& signature, const DimSizes& sizes) {
+  for (const ValueId id : graph.body.inputs) {
+    Value& input = graph.values[index_of(id)];
+    const auto port = std::ranges::find(signature.inputs, input.name, &Port::name);
+    if (input.preset) input.type.shape = shape_of(input.preset->shape());
+    if (port != signature.inputs.end() && input.type.shape) input.type.shape = shape_of(extents_at(*port, sizes));
+  }
+  return rewrite(graph, [](Rewriter&, const Node&) { return false; });
+}
+
+}  // namespace
+
+Inspection inspect(Host& host, const InspectOptions& options) {
+  Inspection inspection{.model = options.model};
+  Graph graph = read_into(inspection, locate_model(host, options.model, options.revision), options.task);
+  if (!options.shape.empty()) graph = with_context("--shape", [&] { return fix_dimensions(graph, options.shape); });
+  inspection.signature = signature_of(graph);
+  inspection.origin = graph.origin;
+  inspection.missing_operators = missing_operators(graph);
+  inspection.parameters = parameter_count(graph);
+  inspection.weight_bytes = weight_bytes(graph);
+
+  const Signature named = signature_for_samples(inspection.signature, &graph);
+  inspection.sizes = with_context("--workload", [&] { return sizes_of_one_sample(named, options.workload); });
+  inspection.flops = count_flops(at_sizes(std::move(graph), named, inspection.sizes));
+  return inspection;
+}
+
+}  // namespace burnish

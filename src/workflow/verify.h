@@ -1,0 +1,61 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workflow/progress.h"
+#include "workflow/report.h"
+#include "workflow/source.h"
+
+namespace burnish {
+
+struct VerifyOptions {
+  /// One or two.
+  std::vector<std::string> models;
+  SessionOptions session;
+  std::filesystem::path data;
+};
+
+/// Where a model first departs from what was expected of it.
+struct Mismatch {
+  /// The whole story, in a sentence without its full stop.
+  std::string message;
+  /// Each of the rest is empty where it does not apply, as for a damaged file.
+  std::string output;
+  /// The first value that differs, which may be that output, and the node that makes it.
+  std::string value;
+  std::string node;
+  std::string op;
+  std::optional<Extents> index;
+  std::optional<double> expected;
+  std::optional<double> actual;
+};
+
+struct Verification {
+  struct Side {
+    std::string model;
+    std::string runtime;
+    std::string device;
+    /// Only for the files of a folder that Burnish wrote.
+    std::optional<double> latency_ms;
+  };
+
+  /// Where two are compared, the first gives the expected values.
+  std::vector<Side> sides;
+  int64_t calls = 0;
+  std::string inputs_from;
+  /// As a share of an output's largest value.
+  std::optional<double> max_error;
+  std::optional<double> noise_floor;
+  std::optional<Mismatch> mismatch;
+  Environment environment;
+  std::vector<std::string> notes;
+  std::vector<std::string> warnings;
+};
+
+/// Compares two models; or a folder that Burnish wrote with its probes; or one other model on the two runtimes.
+Verification verify(Host& host, const VerifyOptions& options, Progress& progress);
+
+}  // namespace burnish
