@@ -129,7 +129,8 @@ std::string profile_table(const BenchResult& result) {
   for (const OperatorTime& time : result.profile) {
     rows.push_back({time.name, text("{:g}", time.calls), show_latency(time.ms), text("{:.1f}%", 100 * time.share)});
   }
-  return text("\n{} at {}\n{}", printable(result.model), printable(describe_sizes(result.sizes)), table(rows, "<>>>"));
+  return text("\n{} on {} at {}\n{}", printable(result.model), result.runtime, printable(describe_sizes(result.sizes)),
+              table(rows, "<>>>"));
 }
 
 std::string show_count(double count) {

@@ -37,11 +37,15 @@ void Judge::change_baseline(Opener open_like_baseline) {
 
 Judge::Verdict Judge::assess(size_t position, const TensorView& actual) {
   Difference difference = compare(expected_[position], actual);
-  if (tolerates(position, difference.error)) return {true, difference};
+  const auto matches = [&](const Tensor& right) {
+    return tolerates(position, difference.error) &&
+           (difference.error <= kLosslessTolerance || !graph_.origin || could_be_noise(right, actual));
+  };
+  if (matches(expected_[position])) return {true, difference};
   consult_reference();
   if (reference_.empty()) return {false, difference};
   difference = compare(reference_[position], actual);
-  return {tolerates(position, difference.error), difference};
+  return {matches(reference_[position]), difference};
 }
 
 bool Judge::tolerates(size_t position, double error) {

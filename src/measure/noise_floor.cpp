@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "measure/comparison.h"
+#include "measure/loss.h"
 #include "passes/nudge.h"
 
 namespace burnish {
@@ -13,6 +14,14 @@ namespace {
 constexpr double kNoiseMargin = 4;
 
 }  // namespace
+
+bool could_be_noise(const TensorView& expected, const TensorView& actual) {
+  constexpr double kBudgetsOfBrokenModel = 100;
+  if (expected.shape != actual.shape) return false;
+  LossMeter meter(OutputKind::kTensor);
+  meter.add(expected, actual);
+  return meter.mean() <= kBudgetsOfBrokenModel * default_budget(OutputKind::kTensor);
+}
 
 std::vector<double> NoiseFloor::on(Inputs inputs, std::span<const Tensor> outputs) {
   std::vector<double> floors(graph_->output_names.size());

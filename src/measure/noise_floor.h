@@ -13,6 +13,10 @@ namespace burnish {
 /// The error that a lossless candidate may always have, as a share of an output's largest value.
 constexpr double kLosslessTolerance = 1e-4;
 
+/// Whether `actual` is near enough on the whole to be put down to noise. A quantized model's floor, which is set by its
+/// worst element, can be so high as to excuse anything.
+bool could_be_noise(const TensorView& expected, const TensorView& actual);
+
 /// How far rounding alone moves each of a model's outputs: four times their change when its first floating-point
 /// activations move by one ulp. Zero where that cannot be measured.
 class NoiseFloor {

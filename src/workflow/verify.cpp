@@ -82,7 +82,7 @@ class Comparison {
       if (error <= kLosslessTolerance) continue;
       const double floor = std::isfinite(error) ? expected_.noise_floor(outputs_[index], batches_) : 0;
       if (floor > 0) result_.noise_floor = std::max(floor, result_.noise_floor.value_or(0));
-      if (error <= floor) continue;
+      if (error <= floor && could_be_noise(wanted[index], found[index])) continue;
       const Mismatch at_output = mismatch_at_output(actual_.graph(), outputs_[index], wanted[index], found[index]);
       return traced(at_output, each.inputs, std::max(floor, kLosslessTolerance));
     }

@@ -30,11 +30,9 @@ void check_answers(Examinee& model, const std::vector<AnsweredProbe>& probes, Ve
       const Tensor& actual = answers[model.runner().signature().output_index(name)];
       const double error = compare(expected, actual).error;
       result.max_error = std::max(error, result.max_error.value_or(0));
-      if (error <= std::max(kLosslessTolerance, result.noise_floor.value_or(0))) continue;
-      if (const double floor = model.noise_floor(name, batches); error <= floor) {
-        result.noise_floor = floor;
-        continue;
-      }
+      if (error <= kLosslessTolerance) continue;
+      if (error > result.noise_floor.value_or(0)) result.noise_floor = model.noise_floor(name, batches);
+      if (error <= *result.noise_floor && could_be_noise(expected, actual)) continue;
       result.mismatch = mismatch_at_output(model.graph(), name, expected, actual);
       result.mismatch->message = text("in '{}', {}", model.source().path, result.mismatch->message);
       return;
