@@ -79,6 +79,15 @@ void tame_infinities(std::vector<double>& expected, std::vector<double>& actual,
   }
 }
 
+// A sample may be zero, as after a Relu, and then has no relative error. So it counts as at least this large.
+double vanishing_square(const TensorView& batch) {
+  constexpr double kShareOfBatch = 1e-6;
+  std::vector<double> values;
+  append_elements(batch, 0, batch.count(), values);
+  std::erase_if(values, [](double value) { return !std::isfinite(value); });
+  return values.empty() ? 0 : kShareOfBatch * mean_square(values);
+}
+
 }  // namespace
 
 std::string to_string(OutputKind kind) { return kKinds[static_cast<size_t>(kind)].name; }
@@ -88,24 +97,22 @@ double default_budget(OutputKind kind) { return kKinds[static_cast<size_t>(kind)
 void LossMeter::add(const TensorView& expected, const TensorView& actual, const TensorView* mask) {
   if (expected.count() == 0) return;
   const int rank = expected.shape.rank();
-  // One number has no relative error worth the name, as it may be zero.
-  const int64_t samples =
-      rank > 0 && (kind_ != OutputKind::kTensor || expected.count() > expected.shape[0]) ? expected.shape[0] : 1;
-  if (mask != nullptr &&
-      (rank < 2 || samples != expected.shape[0] || mask->shape != Extents{samples, expected.shape[1]}))
-    mask = nullptr;
+  const int64_t samples = rank > 0 ? expected.shape[0] : 1;
+  if (mask != nullptr && (rank < 2 || mask->shape != Extents{samples, expected.shape[1]})) mask = nullptr;
   // Logits over the tokens themselves, as in question answering, are one distribution for each sample.
   const bool one_distribution = rank <= (mask != nullptr ? 2 : 1);
+  const double least_square = kind_ == OutputKind::kTensor ? vanishing_square(expected) : 0;
   for (int64_t sample = 0; sample < samples; ++sample) {
     std::vector<double> wanted = counted_elements(expected, sample, samples, mask);
     if (wanted.empty()) continue;
     std::vector<double> found = counted_elements(actual, sample, samples, mask);
     tame_infinities(wanted, found, kind_);
-    add_sample(wanted, found, one_distribution ? std::ssize(wanted) : expected.shape.back());
+    add_sample(wanted, found, one_distribution ? std::ssize(wanted) : expected.shape.back(), least_square);
   }
 }
 
-void LossMeter::add_sample(const std::vector<double>& expected, const std::vector<double>& actual, int64_t classes) {
+void LossMeter::add_sample(const std::vector<double>& expected, const std::vector<double>& actual, int64_t classes,
+                           double least_square) {
   switch (kind_) {
     case OutputKind::kLogits: losses_.push_back(mean_kl_divergence(expected, actual, classes)); break;
     case OutputKind::kIntegers: losses_.push_back(mean_of(expected, actual, std::not_equal_to())); break;
@@ -115,7 +122,7 @@ void LossMeter::add_sample(const std::vector<double>& expected, const std::vecto
       break;
     case OutputKind::kTensor:
       const double error = mean_squared_error(expected, actual);
-      losses_.push_back(error == 0 ? 0 : error / mean_square(expected) / 2);
+      losses_.push_back(error == 0 ? 0 : error / std::max(mean_square(expected), least_square) / 2);
       break;
   }
 }

@@ -32,7 +32,8 @@ class LossMeter {
   bool fits(double budget) const;
 
  private:
-  void add_sample(const std::vector<double>& expected, const std::vector<double>& actual, int64_t classes);
+  void add_sample(const std::vector<double>& expected, const std::vector<double>& actual, int64_t classes,
+                  double least_square);
   double divisor() const;
 
   OutputKind kind_;
