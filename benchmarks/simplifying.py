@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import burnish
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-import burnish
 from benchmarks.contenders import save_calls
 from benchmarks.encoder_export import Exporter
 from benchmarks.encoder_models import Encoder
@@ -39,9 +39,9 @@ class SimplifySuite:
         calls = save_calls(Corpus(source.parent).calls(FULL), scratch / "calls")
         theirs, ours = scratch / "onnxslim", scratch / "burnish"
         # Neither side runs its result: onnxslim does not by default.
-        slim = f"import os, onnxslim; os.mkdir({str(theirs)!r}); onnxslim.slim({str(source)!r}, {str(theirs / EXPORTED)!r})"
+        slim = "import os, sys, onnxslim; os.mkdir(os.path.dirname(sys.argv[2])); onnxslim.slim(*sys.argv[1:])"
         commands: dict[str, tuple[list[str | Path], Path]] = {
-            "onnxslim": ([python_of("onnxslim"), "-c", slim], theirs),
+            "onnxslim": ([python_of("onnxslim"), "-c", slim, source, theirs / EXPORTED], theirs),
             BURNISH: ([sys.executable, "-m", "burnish", "export", source, ours, "--no-check"], ours),
         }
         times = race({name: Exporter(*pair, self.encoder.output, calls) for name, pair in commands.items()})
@@ -90,7 +90,7 @@ class ScalingSuite:
 
 
 def _deep_model(node_count: int) -> onnx.ModelProto:
-    """Layers of ten nodes with an exporter's clutter. Each only permutes its input's columns, so any depth gives ones."""
+    """Layers of ten nodes with an exporter's clutter. Each only permutes columns, so any depth gives ones."""
     random = np.random.RandomState(0)
     constants = {"zero": np.array([0]), "rest": np.array([-1, WIDTH]), "bias": np.zeros(WIDTH, np.float32)}
     nodes = []

@@ -27,6 +27,7 @@ std::vector<Operator> movement();
 std::vector<Operator> normalization();
 std::vector<Operator> onnx_norms();
 std::vector<Operator> ort_fusions();
+std::vector<Operator> ort_products();
 std::vector<Operator> patches();
 std::vector<Operator> patterns();
 std::vector<Operator> pooling();
@@ -69,6 +70,7 @@ inline constexpr std::array kFamilies = {
     normalization,
     onnx_norms,
     ort_fusions,
+    ort_products,
     patches,
     patterns,
     pooling,
