@@ -16,6 +16,7 @@
 #include "passes/decompose.h"
 #include "passes/fold_transposes.h"
 #include "passes/outputs.h"
+#include "passes/widen_floats.h"
 
 namespace burnish {
 namespace {
@@ -29,7 +30,7 @@ CompiledGraph::CompiledGraph(const Graph& graph, Isa isa, bool fuse, ThreadPool&
   for_each_node(graph.body, [](const Node& node) {
     if (node.definition == nullptr) fail("the engine does not implement the operator {}", node);
   });
-  const Graph supported = fold_transposes(decompose(graph, &keep_whole));
+  const Graph supported = fold_transposes(decompose(widen_floats(graph), &keep_whole));
   graph_ = load_weights(lower_images(supported, isa, fuse), cpu::routines_for(isa).panel_width, pool);
 }
 

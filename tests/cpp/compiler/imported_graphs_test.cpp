@@ -114,6 +114,18 @@ TEST_F(Imported, ANormOfUnknownRankIsDecomposedForEachCall) {
   EXPECT_ERROR(run({floats({1, 4, 2})}), "the number of channels");
 }
 
+TEST_F(Imported, HalvesAreComputedWideAndRoundedWhereTheGraphCasts) {
+  const auto half = [](const Tensor& tensor) { return Tensor::cast_of(tensor, DType::kFloat16); };
+  const ValueId x = input("x", {DType::kFloat16, Shape{kFree, 2}});
+  const ValueId ones = constant(Constant::of(half(Tensor::of<float>({2, 1}, {1, 1}))));
+  // 300 squared is past the largest half.
+  output("root", op("Sqrt", {op("MatMul", {op("Mul", {x, x}), ones})}));
+  const ValueId third = op("Div", {cast(x, DType::kFloat32), scalar(3, DType::kFloat32)});
+  output("rounded", cast(cast(third, DType::kFloat16), DType::kFloat32));
+  EXPECT_TRUE(matches(run({half(Tensor::of<float>({1, 2}, {300, 400}))}),
+                      {half(Tensor::of<float>({1, 1}, {500})), Tensor::of<float>({1, 2}, {100, 133.375})}));
+}
+
 TEST(NormKernels, MatchTheirDecompositionsFarFromZero) {
   for (const Isa isa : supported_isas()) {
     RandomGraph b;
