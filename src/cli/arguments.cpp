@@ -242,7 +242,7 @@ Request parse_arguments(std::span<const std::string> arguments) {
   app.set_version_flag("--version", text("burnish {}", version()));
   app.require_subcommand(1, 1);
   app.get_formatter()->column_width(32);
-  for (const auto add_one : {add_optimize, add_export, add_compile, add_verify, add_infer, add_bench, add_inspect})
+  for (const auto add_one : {add_optimize, add_export, add_compile, add_infer, add_bench, add_verify, add_inspect})
     add_one(app, request);
   try {
     app.parse(stack_of(arguments));
