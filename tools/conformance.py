@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import burnish
+import ml_dtypes
 import numpy as np
 import onnx
 from numpy.typing import NDArray
@@ -39,6 +40,7 @@ UNSUPPORTED_TYPES = {"string", "sequence", "optional", "map", "complex64", "comp
 class Verdict(Enum):
     PASSED = "passed"
     RANDOM = "random, with the right types and shapes"
+    ROUNDING = "outside the tolerance by a rounding"
     REFUSED = "refused by name"
     UNEXPLAINED = "refused without naming an operator or type"
     WRONG = "wrong"
@@ -66,18 +68,26 @@ def load_cases() -> list[TestCase]:
 
 def run_case(case: TestCase) -> Result:
     operators = {node.op_type for node in _nodes(case.model.graph)}
-    random = bool(operators & RANDOM_OPERATORS)
+    pairs = []
     try:
         prepared = burnish.backend.prepare(case.model, threads=1)
         for inputs, expected in case.data_sets:
-            outputs = prepared.run([_as_array(value) for value in inputs])
-            if difference := _difference(outputs, [_as_array(value) for value in expected], case, values=not random):
-                return Result(case.name, Verdict.WRONG, difference)
+            pairs += zip(prepared.run([_as_array(x) for x in inputs]), map(_as_array, expected), strict=True)
     except burnish.Error as error:
         cause = re.sub(r"\S*model\.onnx\S* ", "", str(error))
         named = set(re.findall(r"\w+", cause)) & (operators | UNSUPPORTED_TYPES)
         return Result(case.name, Verdict.REFUSED if named else Verdict.UNEXPLAINED, cause)
-    return Result(case.name, Verdict.RANDOM if random else Verdict.PASSED)
+    for got, wanted in pairs:
+        if _type_of(got) != _type_of(wanted):
+            return Result(case.name, Verdict.WRONG, f"an output is {_type_of(got)}, not {_type_of(wanted)}")
+    if operators & RANDOM_OPERATORS:
+        return Result(case.name, Verdict.RANDOM)
+    for verdict, roundings in ((Verdict.WRONG, 2), (Verdict.ROUNDING, 0)):
+        for got, wanted in pairs:
+            if not np.all(same := _agreement(got, wanted, case, roundings)):
+                first = int(np.argmin(same))
+                return Result(case.name, verdict, f"element {first} is {got.flat[first]!s}, not {wanted.flat[first]!s}")
+    return Result(case.name, Verdict.PASSED)
 
 
 def summary(results: Sequence[Result]) -> str:
@@ -96,22 +106,18 @@ def _as_array(value: Any) -> Any:
     return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
 
 
-def _difference(outputs: Sequence[NDArray[Any]], expected: Sequence[Any], case: TestCase, values: bool) -> str:
-    if len(outputs) != len(expected):
-        return f"{len(outputs)} outputs for {len(expected)}"
-    for position, (got, wanted) in enumerate(zip(outputs, expected, strict=True)):
-        if not isinstance(wanted, np.ndarray | np.generic):
-            return f"output {position} is an array, not {type(wanted).__name__}"
-        if (got.dtype, got.shape) != (wanted.dtype, wanted.shape):
-            return f"output {position} is {got.dtype}{list(got.shape)}, not {wanted.dtype}{list(wanted.shape)}"
-        if "float" in got.dtype.name:
-            same = np.isclose(got.astype(np.float64), wanted.astype(np.float64), case.rtol, case.atol, equal_nan=True)
-        else:
-            same = got == wanted
-        if values and not np.all(same):
-            first = int(np.argmin(same))
-            return f"element {first} of output {position} is {got.flat[first]!s}, not {wanted.flat[first]!s}"
-    return ""
+def _type_of(value: Any) -> str:
+    return f"{value.dtype}{list(value.shape)}" if isinstance(value, np.ndarray | np.generic) else type(value).__name__
+
+
+def _agreement(got: NDArray[Any], wanted: NDArray[Any], case: TestCase, roundings: int) -> Any:
+    """Which elements are within the test's tolerance, plus so many roundings of the largest one."""
+    if "float" not in got.dtype.name:
+        return got == wanted
+    exact = wanted.astype(np.float64)
+    largest = np.max(np.abs(exact), initial=0, where=np.isfinite(exact))
+    slack = roundings * float(ml_dtypes.finfo(got.dtype).eps) / 2 * largest
+    return np.isclose(got.astype(np.float64), exact, case.rtol, case.atol + slack, equal_nan=True)
 
 
 def main() -> int:

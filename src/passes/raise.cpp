@@ -11,7 +11,8 @@ namespace {
 
 // Their patterns have no node in common, so they share a sweep.
 bool raise_layer(raising::Raiser& b, const Node& node) {
-  return raise_linear(b, node) || raise_row_norm(b, node) || raise_group_norm(b, node) || raise_activation(b, node);
+  return raise_linear(b, node) || raise_row_norm(b, node) || raise_group_norm(b, node) || raise_activation(b, node) ||
+         raise_softmax(b, node);
 }
 
 // In order: a later pattern may be made of what an earlier rule raised.

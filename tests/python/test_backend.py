@@ -8,7 +8,7 @@ import ml_dtypes
 import numpy as np
 import onnxruntime
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper, parser
 
 NARROW_TYPES = ["bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz"]
 NARROW_TYPES += ["float6_e2m3fn", "float6_e3m2fn", "float4_e2m1fn", "int4", "uint4", "int2", "uint2"]
@@ -150,3 +150,15 @@ def test_einsum_as_numpy(normal, equation):
     operands = [normal(2, 3, 3), normal(1, 3, 4), normal(4, 2)][: equation.count(",") + 1]
     (y,) = burnish.backend.run_model(model_of("Einsum", operands, equation=equation), operands)
     np.testing.assert_allclose(y, np.einsum(equation, *operands), atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("ending", ["y = Div(e, total)", "l = Log(total)  y = Sub(s, l)"])
+@pytest.mark.parametrize("summed_axis", [0, 1])
+def test_a_spelled_out_softmax_keeps_its_axes(normal, ending, summed_axis):
+    model = parser.parse_model(f"""<ir_version: 8, opset_import: ["" : 13]>
+        g (float[4, 4] x) => (float[4, 4] y) <int64[1] axes = {{{summed_axis}}}> {{
+            m = ReduceMax<axes = [-1]>(x)  s = Sub(x, m)  e = Exp(s)  total = ReduceSum(e, axes)  {ending}
+        }}""")
+    x = normal(4, 4)
+    (expected,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})
+    np.testing.assert_allclose(burnish.backend.run_model(model, x)[0], expected, atol=1e-6)

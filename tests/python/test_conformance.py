@@ -5,7 +5,19 @@ import pytest
 from tools.conformance import Verdict, load_cases, run_case, summary
 
 # The count that docs/operators.md gives. A broken operator fails with its name too, so only this would notice.
-PUBLISHED = 1250
+PUBLISHED = 1989
+
+# These expect NumPy's own rounding errors, in a softmax summed in 16 bits or an FFT in float32. They do not count.
+ROUNDED_BY_NUMPY = {
+    "test_attention_3d_causal_bf16_expanded",
+    "test_attention_4d_attn_mask_causal_bf16_expanded",
+    "test_attention_4d_causal_bf16_expanded",
+    "test_attention_4d_causal_fp16_expanded",
+    "test_attention_4d_causal_padded_kv_bf16_expanded",
+    "test_attention_4d_padded_kv_bf16_expanded",
+    "test_dft_inverse",
+    "test_dft_inverse_opset19",
+}
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +37,10 @@ def test_the_published_number_pass(results, capsys):
 
 def test_none_gives_a_wrong_answer(results):
     assert having(results, Verdict.WRONG) == {}
+
+
+def test_only_the_documented_tests_differ_by_a_rounding(results):
+    assert having(results, Verdict.ROUNDING).keys() <= ROUNDED_BY_NUMPY
 
 
 def test_every_refusal_names_an_operator_or_type(results):

@@ -52,6 +52,8 @@ def test_pools(op, setting, outputs):
     rng = np.random.default_rng(2)
     for _ in range(TRIALS):
         window = random_window(rng) | {"ceil_mode": int(rng.integers(2)), setting: int(rng.integers(2))}
+        if window["ceil_mode"] and window.get("count_include_pad"):
+            window["dilations"] = [1] * len(window["kernel_shape"])  # Any others are refused.
         expect_as_onnxruntime(op, [image_for(rng, window, 3)], 1e-5, outputs=outputs, **window)
 
 

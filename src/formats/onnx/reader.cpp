@@ -84,8 +84,9 @@ class ModelReader {
     const auto standard = model_.opsets.find("");
     const int64_t opset = standard == model_.opsets.end() ? kOldestOpset : standard->second;
     // Models that have only the operators of another domain often import opset 1 of this one.
-    if (opset < kOldestOpset && std::ranges::count(model_.graph.nodes, "", &NodeProto::domain) > 0) {
-      fail("it has opset {}, and Burnish reads opset {} and later; onnx.version_converter can raise it", opset,
+    const auto node = std::ranges::find(model_.graph.nodes, "", &NodeProto::domain);
+    if (opset < kOldestOpset && node != model_.graph.nodes.end()) {
+      fail("{} has opset {}, and Burnish reads opset {} and later; onnx.version_converter can raise it", *node, opset,
            kOldestOpset);
     }
     if (opset > kNewestOpset) {

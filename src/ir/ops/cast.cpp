@@ -51,6 +51,11 @@ void run_cast(const Invocation& call) {
     } else {
       load_reals(input, done, run, reals.data());
     }
+    if (!integers && !is_floating(output.dtype) && is_packed(output.dtype)) {
+      // ONNX leaves a float that is out of range undefined. Its tests follow ml_dtypes, which gives zero.
+      const auto [least, greatest] = limits_of<double>(output.dtype);
+      for (double& x : std::span(reals).first(run)) x = x > least - 1 && x < greatest + 1 ? x : 0;
+    }
     if (integers && !is_packed(output.dtype)) {
       convert(DType::kFloat64, reals.data(), 1, DType::kInt8, low_bytes.data(), run);
       convert(DType::kInt8, low_bytes.data(), 1, output.dtype, Line<int8_t>{output, 0, 1}.address(done), run);

@@ -158,7 +158,7 @@ Values decompose_batch_norm(Builder& b, const Attributes& attributes, const Valu
 Values decompose_mean_variance(Builder& b, const Attributes& attributes, const Values& inputs) {
   const ValueId x = widened(b, inputs[0]);
   const auto [standard, mean, deviation] = standardize(b, x, attributes.integers("axes"), 0, true);
-  const ValueId divisor = b.op("Add", {deviation, b.scalar(1e-9, b.type(x).dtype)});
+  const ValueId divisor = b.op("Add", {deviation, b.scalar(attributes.real("epsilon"), b.type(x).dtype)});
   return {b.cast(b.op("Div", {b.op("Sub", {x, mean}), divisor}), b.type(inputs[0]).dtype)};
 }
 
@@ -234,7 +234,7 @@ std::vector<Operator> onnx_norms() {
        .element_type = [](const TypeQuery& query, size_t output) { return query.inputs[output == 0 ? 0 : 3].dtype; },
        .since = 1},
       {.name = "MeanVarianceNormalization",
-       .attributes = {{"axes", Integers{0, 2, 3}}},
+       .attributes = {{"axes", Integers{0, 2, 3}}, {"epsilon", 1e-9F}},
        .infer = same_as_floating_input,
        .decompose = decompose_mean_variance,
        .since = 9},

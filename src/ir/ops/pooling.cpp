@@ -122,6 +122,17 @@ Types infer_pool(const TypeQuery& query) {
   return {pooled_type(query)};
 }
 
+// ONNX counts the part of a last window that overhangs the padding, and ONNX Runtime does not. Without dilation
+// PyTorch, where such pools come from, settles it in ONNX Runtime's favour.
+Types infer_average_pool(const TypeQuery& query) {
+  const Attributes& attributes = query.attributes;
+  const bool dilated = std::ranges::any_of(attributes.integers("dilations"), [](int64_t step) { return step > 1; });
+  if (dilated && attributes.integer("ceil_mode") != 0 && attributes.integer("count_include_pad") != 0) {
+    fail("dilations with both ceil_mode and count_include_pad are not supported, as runtimes disagree on the result");
+  }
+  return infer_pool(query);
+}
+
 Types infer_max_pool(const TypeQuery& query) {
   const TensorType result = pooled_type(query);
   if (result.dtype != DType::kInt8 && result.dtype != DType::kUint8) expect_floating(result);
@@ -183,7 +194,7 @@ std::vector<Operator> pooling() {
                           size_t output) { return output == 0 ? query.inputs[0].dtype : DType::kInt64; }},
       {.name = "AveragePool",
        .attributes = window_attributes({{"ceil_mode", 0}, {"count_include_pad", 0}}),
-       .infer = infer_pool,
+       .infer = infer_average_pool,
        .reference = run_average_pool},
       {.name = "LpPool",
        .attributes = window_attributes({{"ceil_mode", 0}, {"p", 2}}),

@@ -22,9 +22,14 @@ void run_softmax(const Invocation& call) {
     const Line<double> output{call.outputs[0], start, stride};
     double largest = -std::numeric_limits<double>::infinity();
     input.for_each(shape[axis], [&](int64_t, double x) { largest = std::max(largest, x); });
-    double sum = 0;
-    input.for_each(shape[axis], [&](int64_t, double x) { sum += std::exp(x - largest); });
-    const double log_sum = std::log(sum);
+    // The largest term is 1. It is kept out of the sum, which would lose the digits of small ones.
+    double others = 0;
+    bool skipped = false;
+    input.for_each(shape[axis], [&](int64_t, double x) {
+      if (x - largest != 0 || std::exchange(skipped, true)) others += std::exp(x - largest);
+    });
+    const double sum = 1 + others;
+    const double log_sum = std::log1p(others);
     input.for_each(shape[axis], [&](int64_t i, double x) {
       output.store(i, kLogarithm ? x - largest - log_sum : std::exp(x - largest) / sum);
     });

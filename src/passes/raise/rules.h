@@ -35,5 +35,6 @@ bool raise_activation(Raiser& b, const Node& node);
 bool raise_group_norm(Raiser& b, const Node& node);
 bool raise_linear(Raiser& b, const Node& node);
 bool raise_row_norm(Raiser& b, const Node& node);
+bool raise_softmax(Raiser& b, const Node& node);
 
 }  // namespace burnish::raising

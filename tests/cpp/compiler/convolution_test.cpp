@@ -168,6 +168,7 @@ TEST_P(ImageKernels, PoolsOfRandomGeometry) {
     attributes.set("ceil_mode", trial % 2);
     b.output("maximum", b.op("MaxPool", {x}, attributes));
     attributes.set("count_include_pad", trial / 2 % 2);
+    if (trial % 4 == 3) attributes.erase("dilations");  // The three together are refused.
     b.output("average", b.op("AveragePool", {x}, attributes));
     b.output("global maximum", b.op("GlobalMaxPool", {x}));
     b.output("global average", b.op("GlobalAveragePool", {x}));

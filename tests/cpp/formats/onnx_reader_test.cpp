@@ -103,7 +103,7 @@ TEST_F(OnnxReader, CarriesWhatItMustNotInterpret) {
   EXPECT_TRUE(is_carried("com.microsoft.Gelu", 17));
   EXPECT_TRUE(is_carried("Gelu", 19));
   EXPECT_FALSE(is_carried("Gelu", 20));
-  EXPECT_ERROR(is_carried("Relu", 6), "it has opset 6, and Burnish reads opset 7 and later");
+  EXPECT_ERROR(is_carried("Relu", 6), "has opset 6, and Burnish reads opset 7 and later");
 }
 
 TEST_F(OnnxReader, SortsALongChainGivenBackwards) {

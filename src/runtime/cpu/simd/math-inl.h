@@ -64,9 +64,9 @@ HWY_INLINE Vector relu(Vector x) { return hn::IfThenZeroElse(hn::Lt(x, hn::Zero(
 HWY_INLINE Vector gelu(Vector x) {
   // Past 6 the correction is under 1e-8.
   const Vector size = hn::Min(splat(6), hn::Abs(x));
-  // The minimax fit of log2(Phi(-t)) on [0, 6], weighted by its effect on the result: within 2e-7.
-  const Vector log_tail = polynomial(size, -1.0F, -1.15112185F, -0.459041518F, -0.0530276628F, 0.00782350272F,
-                                     -0.000689341014F, 2.38615825e-05F);
+  // The minimax fit of log2(Phi(-t)) on [0, 6], weighted by its effect on the result: within 1e-7, and 4e-8 past 3.5.
+  const Vector log_tail = polynomial(size, -1.0F, -1.15115058F, -0.45889613F, -0.0532753989F, 0.00800864492F,
+                                     -0.00075163017F, 3.15446341e-05F);
   return hn::NegMulAdd(size, exp2_bounded(log_tail), relu(x));
 }
 

@@ -112,13 +112,23 @@ void reduce(Fold fold, const Lines& lines) {
   }
 }
 
+// Of the total of a line of exponentials, whose largest is 1. Where the others are small, the total has lost their
+// digits.
+float log_of_total(float total, const float* exponentials, int64_t length, int64_t stride) {
+  constexpr float kDominated = 1.125F;
+  if (!(total < kDominated)) return std::log(total);
+  double others = 0;
+  for (int64_t at = 0; at < length * stride; at += stride) others += exponentials[at] < 0.5F ? exponentials[at] : 0;
+  return static_cast<float>(std::log1p(others));
+}
+
 void softmax_along(bool logarithmic, const float* input, float* output, int64_t length) {
   const Vector largest = splat(fold_along<kMaximum>(input, length));
   for (int64_t at = 0; at < length; at += kLanes) {
     store(exponential(hn::Sub(load_or(largest, input + at, length - at), largest)), output + at, length - at);
   }
   const float total = fold_along<kSum>(output, length);
-  const Vector term = splat(logarithmic ? std::log(total) : 1 / total);
+  const Vector term = splat(logarithmic ? log_of_total(total, output, length, 1) : 1 / total);
   for (int64_t at = 0; at < length; at += kLanes) {
     const int64_t left = length - at;
     store(
@@ -139,9 +149,11 @@ void softmax_across(bool logarithmic, const Lines& lines) {
   }
   Across terms;
   fold_across<kSum>(output, count, length, stride, terms.values);
-  for (int64_t at = 0; at < count; at += kLanes) {
-    const Vector total = load(terms.values + at);
-    store(logarithmic ? logarithm(total) : hn::Div(splat(1), total), terms.values + at);
+  if (logarithmic) {
+    for (int64_t at = 0; at < count; ++at)
+      terms.values[at] = log_of_total(terms.values[at], output + at, length, stride);
+  } else {
+    for (int64_t at = 0; at < count; at += kLanes) store(hn::Div(splat(1), load(terms.values + at)), terms.values + at);
   }
   for (int64_t row = 0; row < length * stride; row += stride) {
     for (int64_t at = 0; at < count; at += kLanes) {
