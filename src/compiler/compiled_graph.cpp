@@ -11,6 +11,7 @@
 #include "compiler/math_lowering.h"
 #include "compiler/planner.h"
 #include "compiler/skip_padding.h"
+#include "compiler/unread_rows.h"
 #include "compiler/weight_layout.h"
 #include "ir/operator.h"
 #include "passes/decompose.h"
@@ -54,7 +55,9 @@ const CompiledGraph::Entry& CompiledGraph::entry_for(std::span<const size_t> out
   auto entry = std::make_unique<const Entry>(Entry{{outputs.begin(), outputs.end()},
                                                    dense,
                                                    packed ? std::optional(packed->guard) : std::nullopt,
-                                                   plan(packed ? packed->graph : needed)});
+                                                   plan(packed  ? packed->graph
+                                                        : fuse_ ? skip_unread_rows(needed)
+                                                                : needed)});
   const auto lock = brief_lock();
   return *entries_.emplace_back(std::move(entry));
 }

@@ -7,6 +7,7 @@
 #include "compiler/image/ops.h"
 #include "compiler/math_kernels.h"
 #include "compiler/movement_kernels.h"
+#include "ir/ops/rotary.h"
 #include "runtime/cpu/group_norm.h"
 #include "runtime/cpu/kernels.h"
 
@@ -43,11 +44,19 @@ std::unique_ptr<Kernel> make_transformer_kernel(const Graph& graph, const Node& 
     return cpu::make_group_norm(isa, attributes.integer("groups"), attributes.real("epsilon"), false);
   }
   if (node.is("SequencePool")) return cpu::make_pool(routines, ops::pool_mode(attributes));
+  if (node.is("Rotary") && cpu_implements(graph, node)) {
+    return cpu::make_rotary(ops::rotary_width(attributes, graph.type(node.inputs[0])),
+                            attributes.integer("interleaved") != 0);
+  }
   if (node.is("SequenceAttention")) {
-    const int64_t heads = attributes.integer("heads");
+    const auto type = [&](size_t input) -> const TensorType& { return graph.type(node.inputs[input]); };
     const ConstantPtr bias = graph.constant(node.input(4));
-    return cpu::make_attention(routines, {heads, graph.type(node.inputs[0]).fixed(-1) / heads, attributes.real("scale"),
-                                          bias ? bias->materialize() : Tensor()});
+    return cpu::make_attention(routines, {.sizes = ops::head_sizes(attributes, type(0), type(1), type(2)),
+                                          .scale = attributes.real("scale"),
+                                          .causal = attributes.integer("causal") != 0,
+                                          .mask_fill = attributes.real("mask_fill"),
+                                          .guard = ops::softmax_guard(attributes),
+                                          .distance_bias = bias ? bias->materialize() : Tensor()});
   }
   return nullptr;
 }

@@ -88,11 +88,12 @@ ValueId build_sum_norm(Rewriter& b, const Node& norm, bool fuse) {
 
 ValueId build_attention(Rewriter& b, const Node& node) {
   Values inputs = b.mapped(node.inputs);
-  if (node.input(3) != ValueId::kNone) {
-    inputs[3] = ops::mask_to_bias(b, inputs[3], node.attributes.real("mask_fill"), DType::kFloat32);
+  inputs.resize(ops::kAttentionInputs, ValueId::kNone);
+  if (ValueId& mask = inputs[ops::kKeyMask]; mask != ValueId::kNone) {
+    mask = ops::mask_to_bias(b, mask, node.attributes.real("mask_fill"), DType::kFloat32);
   }
-  return b.node(engine_ops::sequence_attention(), inputs,
-                {{"heads", node.attributes.integer("heads")}, {"scale", node.attributes.real("scale")}})[0];
+  inputs.insert(inputs.begin() + ops::kBias, 4, ValueId::kNone);  // No starts, and no positions.
+  return b.node(engine_ops::sequence_attention(), inputs, node.attributes)[0];
 }
 
 ValueId build_pool(Rewriter& b, const Node& node) {
@@ -164,12 +165,9 @@ bool cpu_implements(const Graph& graph, const Node& node) {
   }
   if (node.is("LayerNorm")) return type(0).dim(-1) == type(1).dim(0) && type(0).dim(-1) == type(2).dim(0);
   if (node.is("RMSNorm")) return type(0).dim(-1) == type(1).dim(0);
-  if (node.is("GroupNorm")) return true;
-  if (node.is("Attention")) {
-    return same_sizes(type(0), type(1), 1) && same_sizes(type(1), type(2), 2) &&
-           (!type(3).present() || same_sizes(type(1), type(3), 2)) &&
-           (!type(4).present() || graph.constant(node.inputs[4]));
-  }
+  if (node.is("GroupNorm") || node.is("Rotary")) return true;
+  if (node.is("Attention"))
+    return !type(ops::kDistanceBias).present() || graph.constant(node.inputs[ops::kDistanceBias]);
   return node.is("Pool") && same_sizes(type(0), type(1), 2);
 }
 

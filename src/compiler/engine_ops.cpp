@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "ir/ops/attention.h"
 #include "ir/ops/support.h"
 
 namespace burnish::engine_ops {
@@ -92,6 +93,14 @@ Types infer_sum_norm(const TypeQuery& query) {
   return {{DType::kFloat32, shape}};
 }
 
+Types infer_sequence_attention(const TypeQuery& query) {
+  TensorType result = query.inputs[0];
+  const ops::HeadSizes sizes = ops::head_sizes(query.attributes, result, query.inputs[1], query.inputs[2]);
+  if (result.rank() == 4) result.shape->erase(result.shape->begin() + 1);
+  result.shape->back() = sizes.heads * sizes.value_size;
+  return {result};
+}
+
 Types infer_sequence_pool(const TypeQuery& query) {
   const TensorType& x = query.inputs[0];
   return {{x.dtype, Shape{query.inputs[2].present() ? query.inputs[2].dim(0) - 1 : x.dim(0), x.dim(-1)}}};
@@ -142,9 +151,9 @@ const Operator& sum_norm() {
 
 const Operator& sequence_attention() {
   static const Operator kDefinition{.name = "SequenceAttention",
-                                    .max_inputs = 9,
-                                    .attributes = {{"heads", 1}, {"scale", 1.0F}},
-                                    .infer = ops::same_as_floating_input};
+                                    .max_inputs = 11,
+                                    .attributes = find_operator("Attention")->attributes,
+                                    .infer = infer_sequence_attention};
   return kDefinition;
 }
 

@@ -32,8 +32,9 @@ const Operator& gemm();
 /// A term is its source, or the source's rows at the indices, and may lack leading axes.
 const Operator& sum_norm();
 
-/// (query, key, value, key_bias?, distance_bias?, query_starts?, key_starts?, query_positions?, key_positions?).
-/// Without starts every sequence has as many rows as the others, and without positions they count from zero.
+/// (query, key, value, key_bias?, distance_bias?, query_starts?, key_starts?, query_positions?, key_positions?, bias?,
+/// gate?), with the attributes of Attention. Without starts every sequence has as many rows as the others, and without
+/// positions they count from zero. Its kernel checks the sizes that vary.
 const Operator& sequence_attention();
 
 /// (x, weights, starts?) -> Pool over each sequence's rows.

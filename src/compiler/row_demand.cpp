@@ -19,8 +19,10 @@ RowDemand::Role RowDemand::role(const Node& node) const {
   if (batched && node.is("Gather") &&
       normalize_axis(node.attributes.integer("axis"), graph_.type(node.inputs[0]).rank()) == 1) {
     const TensorType& index = graph_.type(node.inputs[1]);
-    return index.rank() == 0 && index.contents && index.contents->front() == 0 ? Role::kPick : Role::kOpaque;
+    return index.shape && index.rank() == 0 && index.contents && index.contents->front() == 0 ? Role::kPick
+                                                                                              : Role::kOpaque;
   }
+  if (!graph_.type(node.output()).shape) return Role::kOpaque;
   if (batched && node.is("Pool") && is_batched(node.inputs[1]) && is_zero_on_padding(node.inputs[1])) {
     return node.inputs[1] == mask_ && picked_rows(node) != RowSet::kKept ? Role::kPick : Role::kPool;
   }
@@ -29,8 +31,8 @@ RowDemand::Role RowDemand::role(const Node& node) const {
   if (node.is("Attention")) {
     // A milder fill, such as -10000, hides a key only while the scores stay far from it.
     const bool hides_padding = node.input(3) == mask_ && node.attributes.real("mask_fill") <= ops::kHidingBias;
-    return hides_padding && batched && is_batched(node.inputs[1]) && is_batched(node.inputs[2]) ? Role::kAttention
-                                                                                                : Role::kOpaque;
+    const bool self = batched && is_batched(node.inputs[1]) && is_batched(node.inputs[2]);
+    return hides_padding && self && ops::is_bidirectional_over_rows(graph_, node) ? Role::kAttention : Role::kOpaque;
   }
   return is_rowwise(node) ? Role::kRowwise : Role::kOpaque;
 }
@@ -78,6 +80,7 @@ bool RowDemand::is_rowwise(const Node& node) const {
     if (feeds_rows(node, input)) continue;
     // Any other operand must be the same for all rows.
     const TensorType& type = graph_.type(node.inputs[input]);
+    if (!type.present()) continue;
     for (int64_t axis = 0; axis < type.rank() - (rank - 2); ++axis) {
       if (type.dim(axis) != 1) return false;
     }

@@ -5,6 +5,7 @@
 #include "compiler/engine_ops.h"
 #include "compiler/row_demand.h"
 #include "ir/ops/attention.h"
+#include "passes/masks.h"
 #include "passes/outputs.h"
 
 namespace burnish {
@@ -55,7 +56,7 @@ class RowPacker {
       const ValueId input = node.inputs[position];
       if (demand_.feeds_rows(node, position)) {
         inputs.push_back(rows_of(input, demand_.needed(node.output())));
-      } else if (broadcasts && b_.source().type(input).rank() == rank) {
+      } else if (broadcasts && input != ValueId::kNone && b_.source().type(input).rank() == rank) {
         inputs.push_back(merged(b_.mapped(input)));  // [1, 1, ...] loses an axis with the others.
       } else {
         inputs.push_back(b_.mapped(input));
@@ -83,8 +84,7 @@ class RowPacker {
       inputs[7] = narrowed(kept(kPositions), queries);
       inputs[8] = kept(kPositions);
     }
-    return b_.node(engine_ops::sequence_attention(), inputs,
-                   {{"heads", node.attributes.integer("heads")}, {"scale", node.attributes.real("scale")}})[0];
+    return b_.node(engine_ops::sequence_attention(), inputs, node.attributes)[0];
   }
 
   ValueId rows_of(ValueId value, RowSet rows) {
@@ -118,11 +118,27 @@ class RowPacker {
   std::vector<RowSet> held_;
 };
 
+// Under the guard, whatever equals the mask on zeros and ones is the mask.
+Graph with_the_mask_itself(const Graph& graph, ValueId mask) {
+  return rewrite(graph, [&](Rewriter& b, const Node& node) {
+    const ValueId used = mask_of(node);
+    if (used == mask || mask_behind(graph, b.usage(), used) != mask) return false;
+    if (graph.type(used).shape != graph.type(mask).shape) return false;
+    Values inputs = node.inputs;
+    std::ranges::replace(inputs, used, mask);
+    b.replace(node, b.node(*node.definition, b.mapped(inputs), node.attributes));
+    return true;
+  });
+}
+
 }  // namespace
 
-std::optional<PaddingFreeGraph> skip_padding(const Graph& graph) {
-  const ValueId mask = find_padding_mask(graph);
-  if (mask == ValueId::kNone) return std::nullopt;
+std::optional<PaddingFreeGraph> skip_padding(const Graph& source) {
+  const ValueId source_mask = find_padding_mask(source);
+  if (source_mask == ValueId::kNone) return std::nullopt;
+  const size_t mask_input = std::ranges::find(source.body.inputs, source_mask) - source.body.inputs.begin();
+  const Graph graph = with_the_mask_itself(source, source_mask);
+  const ValueId mask = graph.body.inputs[mask_input];
   const RowDemand demand(graph, mask);
   const auto is_spared = [&](const Node& node) { return node.is("Linear") && demand.role(node) == Role::kRowwise; };
   if (std::ranges::none_of(graph.body.nodes, is_spared)) return std::nullopt;
@@ -130,7 +146,6 @@ std::optional<PaddingFreeGraph> skip_padding(const Graph& graph) {
   Rewriter rewriter(graph);
   RowPacker packer(rewriter, demand, mask);
   Graph packed = rewriter.sweep([&](Rewriter&, const Node& node) { return packer.rewrite(node); });
-  const size_t mask_input = std::ranges::find(graph.body.inputs, mask) - graph.body.inputs.begin();
   return PaddingFreeGraph{std::move(packed), {mask_input, demand.reads_start()}};
 }
 

@@ -15,6 +15,6 @@ struct PaddingFreeGraph {
 
 /// Rewrites the graph to compute only the rows that its outputs depend on: real tokens laid end to end, or one row
 /// of each sequence. Absent when that spares no matrix product a row.
-std::optional<PaddingFreeGraph> skip_padding(const Graph& graph);
+std::optional<PaddingFreeGraph> skip_padding(const Graph& source);
 
 }  // namespace burnish

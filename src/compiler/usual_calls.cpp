@@ -59,11 +59,11 @@ bool assume_table_suffices(Rewriter& b, const Node& node, UsualCall& call) {
   };
   const TensorType table = b.type(inputs[0]);
   const auto axis = setting(3, 0).value();
-  const auto length = input_axis_of(b.graph(), setting(2, 0));
+  const auto length = input_axis_of(b.source(), setting(2, 0));
   if (!b.graph().constant(inputs[0]) || !axis || !length || setting(1, 0) != 0 || setting(4, 1) != 1) return false;
   if (*axis < -table.rank() || *axis >= table.rank()) return false;
   call.bounds.push_back({*length, table.fixed(*axis)});
-  const ValueId rows = b.positions(b.graph().body.inputs[length->input], length->axis);
+  const ValueId rows = b.positions(b.mapped(b.source().body.inputs[length->input]), length->axis);
   b.replace(node, {b.op("Gather", {inputs[0], rows}, {{"axis", normalize_axis(*axis, table.rank())}})});
   return true;
 }

@@ -4,6 +4,7 @@
 
 #include "ir/dead_code.h"
 #include "ir/rewriter.h"
+#include "passes/masks.h"
 
 namespace burnish {
 namespace {
@@ -13,17 +14,34 @@ namespace {
 std::vector<bool> follow_token_axis(const Graph& graph) {
   std::vector<bool> per_token(graph.values.size());
   const ValueId mask = find_padding_mask(graph);
+  if (mask == ValueId::kNone) return per_token;
+  // In a graph from a file, the tokens' axes are not proved to be the mask's, though its readers need them to be.
+  std::vector<Shape> token_axes = {graph.type(mask).dims()};
+  const Usage usage(graph);
+  for (const Node& node : graph.body.nodes) {
+    if (mask_behind(graph, usage, mask_of(node)) != mask) continue;
+    const TensorType& tokens = graph.type(node.inputs[node.is("Pool") ? 0 : 1]);
+    if (!tokens.shape || tokens.rank() < 3) continue;
+    const Shape axes = {tokens.dim(0), tokens.dim(-2)};
+    if (std::ranges::count(token_axes, axes) == 0) token_axes.push_back(axes);
+  }
   const auto fits = [&](ValueId value) {
     const TensorType& type = graph.type(value);
-    return mask != ValueId::kNone && type.shape && type.rank() >= 2 && type.dim(0) == graph.type(mask).dim(0) &&
-           type.dim(1) == graph.type(mask).dim(1);
+    const auto follows = [&](const Shape& axes, int64_t axis) {
+      const Dim& size = type.dim(axis);
+      return size == axes[axis] || (!size.value() && !axes[axis].value() && broadcasts_into(axes[axis], size));
+    };
+    return type.shape && type.rank() >= 2 &&
+           std::ranges::any_of(token_axes, [&](const Shape& axes) { return follows(axes, 0) && follows(axes, 1); });
   };
   for (const ValueId input : graph.body.inputs) per_token[index_of(input)] = fits(input);
   for (const Node& node : graph.body.nodes) {
     bool reads_tokens = false;
     for_each_use(node, [&](ValueId value) { reads_tokens = reads_tokens || per_token[index_of(value)]; });
+    const TensorType& data = graph.type(node.input(0));
     const bool picks_token =
-        node.is("Gather") && normalize_axis(node.attributes.integer("axis"), graph.type(node.inputs[0]).rank()) == 1;
+        node.is("Gather") && data.shape &&
+        (node.attributes.integer("axis") == 1 || node.attributes.integer("axis") == 1 - data.rank());
     for (const ValueId output : node.outputs) {
       if (!fits(output)) continue;
       per_token[index_of(output)] =
@@ -53,9 +71,10 @@ Graph select_outputs(Graph graph, std::span<const size_t> positions) {
 
 ValueId find_padding_mask(const Graph& graph) {
   ValueId mask = ValueId::kNone;
+  const Usage usage(graph);
   for (const Node& node : graph.body.nodes) {
-    const ValueId used = node.is("Attention") ? node.input(3) : node.is("Pool") ? node.input(1) : ValueId::kNone;
-    if (used == mask || std::ranges::count(graph.body.inputs, used) == 0) continue;
+    const ValueId used = mask_behind(graph, usage, mask_of(node));
+    if (used == mask || used == ValueId::kNone) continue;
     if (mask != ValueId::kNone) return ValueId::kNone;
     mask = used;
   }

@@ -15,8 +15,11 @@ bool raise_layer(raising::Raiser& b, const Node& node) {
          raise_softmax(b, node);
 }
 
+bool raise_mixing(raising::Raiser& b, const Node& node) { return raise_attention(b, node) || raise_pool(b, node); }
+
 // In order: a later pattern may be made of what an earlier rule raised.
-const std::vector<raising::Rule> kRules = {raise_layer};
+const std::vector<raising::Rule> kRules = {raising::settle_head_count, raise_layer, raising::raise_rotary,
+                                           raise_mixing};
 
 bool is_own(const Node& node) {
   return node.definition != nullptr && node.definition->large() && (node.definition->since == 0 || node.is("Gelu"));

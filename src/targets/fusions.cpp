@@ -1,6 +1,10 @@
 // A rule builds the inputs of a fused operator first and asks the target last: what it built in vain is dead code.
 #include "targets/fusions.h"
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
 #include "ir/ops/attention.h"
 #include "ir/rewriter.h"
 
@@ -31,6 +35,14 @@ class Fusion {
 
   // With the three projections that feed it.
   bool attention() {
+    if (!source_.type(node_.output()).shape || !ops::is_bidirectional_over_rows(source_, node_)) return false;
+    const auto width = [&](size_t operand) { return source_.type(node_.inputs[operand]).fixed(2); };
+    if (width(0) != width(1) || width(0) != width(2)) return false;
+    // It has no guard, which with a finite fill only inputs that are not finite set off. An infinite fill differs from
+    // the lowest number only for a sequence of nothing but padding, for which a guard gives zeros.
+    const float fill = node_.attributes.real("mask_fill");
+    const bool zeroes = node_.input(3) != kNone && !std::isfinite(fill);
+    if (zeroes && (!(fill < 0) || ops::softmax_guard(node_.attributes) == ops::SoftmaxGuard::kNone)) return false;
     // The fused operator keeps or drops each key, so it cannot take a mask that may hold fractions.
     if (is_floating(source_.type(node_.input(3)).dtype)) return false;
     ValueId x = kNone;
@@ -49,14 +61,31 @@ class Fusion {
     const std::string prefix = node_.scope.empty() ? "qkv" : node_.scope + ".qkv";
     const ValueId weight = rewriter_.constant(Constant::concatenated(weights, 1), prefix + ".weight");
     const ValueId bias = rewriter_.constant(Constant::concatenated(biases, 0), prefix + ".bias");
-    return emit("Attention", {rewriter_.mapped(x), weight, bias, key_mask(), kNone, distance_bias()},
-                {{"num_heads", node_.attributes.integer("heads")},
-                 {"scale", node_.attributes.real("scale")},
-                 {"mask_filter_value", node_.attributes.real("mask_fill")}});
+    if (!emit("Attention", {rewriter_.mapped(x), weight, bias, key_mask(x), kNone, distance_bias()},
+              {{"num_heads", node_.attributes.integer("heads")},
+               {"scale", node_.attributes.real("scale")},
+               {"mask_filter_value", std::max(fill, std::numeric_limits<float>::lowest())}})) {
+      return false;
+    }
+    if (zeroes) zero_empty_sequences();
+    return true;
+  }
+
+  void zero_empty_sequences() {
+    const ValueId real = rewriter_.cast(rewriter_.cast(input(3), DType::kBool), source_.type(node_.output()).dtype);
+    const ValueId any = rewriter_.op("ReduceMax", {rewriter_.unsqueeze(real, {2}), rewriter_.integers({1})});
+    rewriter_.replace(node_, {rewriter_.op("Mul", {rewriter_.mapped(node_.output()), any})});
   }
 
   // Not as a bias of shape [B, 1, Q, K], for which ONNX Runtime 1.20 gives wrong answers.
-  ValueId key_mask() { return input(3) == kNone ? kNone : rewriter_.cast(input(3), DType::kInt32); }
+  ValueId key_mask(ValueId x) {
+    if (input(3) == kNone) return kNone;
+    const ValueId mask = rewriter_.cast(input(3), DType::kInt32);
+    if (source_.type(node_.input(3)).dim(0) == source_.type(x).dim(0)) return mask;
+    // It does not broadcast a batch of 1.
+    const ValueId batch = rewriter_.unsqueeze(ops::axis_size(rewriter_, rewriter_.mapped(x), 0), {0});
+    return rewriter_.op("Expand", {mask, rewriter_.op("Concat", {batch, rewriter_.integers({1})}, {{"axis", 0}})});
+  }
 
   ValueId distance_bias() {
     if (input(4) == kNone) return kNone;

@@ -11,7 +11,7 @@ Types infer_zero_padding(const TypeQuery& query) {
   const TensorType& x = query.inputs[0];
   const TensorType& mask = query.inputs[1];
   expect_rank(mask, 2);
-  expect_same_size(x.dim(0), mask.dim(0), "the batch size");
+  if (mask.dim(0) != 1) expect_same_size(x.dim(0), mask.dim(0), "the batch size");
   expect_same_size(x.dim(1), mask.dim(1), "the sequence length");
   return same_as_floating_input(query);
 }

@@ -4,6 +4,7 @@
 //
 // ZeroPadding(x [B, S, ...], mask [B, S]) is x at real tokens and zero elsewhere.
 // Pool(x [B, S, H], weights [B, S]) is one row [B, H] for each sequence, by its `mode`.
+// A mask or weights with a batch of 1 serve every sequence.
 #include <cstdint>
 
 #include "ir/attributes.h"

@@ -32,9 +32,13 @@ class Raiser : public Rewriter {
 using Rule = bool (*)(Raiser&, const Node&);
 
 bool raise_activation(Raiser& b, const Node& node);
+bool raise_attention(Raiser& b, const Node& node);
 bool raise_group_norm(Raiser& b, const Node& node);
 bool raise_linear(Raiser& b, const Node& node);
+bool raise_pool(Raiser& b, const Node& node);
+bool raise_rotary(Raiser& b, const Node& node);
 bool raise_row_norm(Raiser& b, const Node& node);
 bool raise_softmax(Raiser& b, const Node& node);
+bool settle_head_count(Raiser& b, const Node& node);
 
 }  // namespace burnish::raising

@@ -1,35 +1,123 @@
+#include <limits>
 #include <vector>
 
-#include "ir/ops/attention.h"
+#include "base/error.h"
 #include "runtime/cpu/kernels.h"
 #include "runtime/cpu/operands.h"
 
 namespace burnish::cpu {
 namespace {
 
+enum Input : uint8_t {
+  kQuery,
+  kKey,
+  kValue,
+  kKeyBias,
+  kDistanceBias,
+  kQueryStarts,
+  kKeyStarts,
+  kQueryPositions,
+  kKeyPositions,
+  kBias,
+  kGate,
+};
+
 struct RowRange {
   int64_t first;
   int64_t count;
 };
 
-// Without the keys at either end that the mask hides. When it hides all, they all count, as in the decomposition.
-RowRange visible_keys(const float* key_bias, int64_t count) {
-  if (key_bias == nullptr || std::find(key_bias, key_bias + count, 0.0F) == key_bias + count) return {0, count};
+// Without the keys at either end that no query of a block gives any weight. The first of its `queries` sees `seen`
+// keys. If the mask hides all of those, every key counts for it, as in the decomposition.
+RowRange visible_keys(const float* key_bias, int64_t count, int64_t seen, int64_t queries, float future_bias) {
+  if (seen <= 0 || (key_bias != nullptr && std::find(key_bias, key_bias + seen, 0.0F) == key_bias + seen)) {
+    return {0, count};
+  }
+  if (seen < count && future_bias > ops::kHidingBias) return {0, count};
+  count = std::min(count, seen + queries - 1);
+  if (key_bias == nullptr) return {0, count};
   int64_t first = 0;
   while (key_bias[first] <= ops::kHidingBias) ++first;
   while (key_bias[count - 1] <= ops::kHidingBias) --count;
   return {first, count - first};
 }
 
+// Of an operand that broadcasts into four axes.
+int64_t size_at(const TensorView& operand, int axis) {
+  const int own = axis - 4 + operand.shape.rank();
+  return own < 0 ? 1 : operand.shape[own];
+}
+
+int64_t length_of(const TensorView& operand) { return operand.shape[operand.shape.rank() - 2]; }
+
+void check_sizes(std::span<const TensorView> inputs, int64_t heads, int64_t kv_heads) {
+  const auto expect = [](int64_t size, int64_t wanted, std::string_view what, bool may_repeat) {
+    if (size != wanted && !(may_repeat && size == 1)) fail("the inputs disagree on {}: {} and {}", what, wanted, size);
+  };
+  const int64_t batch = inputs[kQuery].shape[0];
+  const int64_t keys = length_of(inputs[kKey]);
+  for (const Input input : {kQuery, kKey, kValue, kKeyBias}) {
+    const TensorView& operand = inputs[input];
+    if (!operand.present()) continue;
+    expect(operand.shape[0], batch, "the batch size", true);
+    if (operand.shape.rank() == 4) expect(operand.shape[1], input == kQuery ? heads : kv_heads, "the heads", false);
+    if (input != kQuery)
+      expect(input == kKeyBias ? operand.shape[1] : length_of(operand), keys, "the number of keys", false);
+  }
+  for (const Input input : {kBias, kGate}) {
+    expect(size_at(inputs[input], 0), batch, "the batch size", true);
+    expect(size_at(inputs[input], 1), heads, "the heads", true);
+    expect(size_at(inputs[input], 2), length_of(inputs[kQuery]), "the number of queries", true);
+    expect(size_at(inputs[input], 3), keys, "the number of keys", true);
+  }
+}
+
+/// One head of one sequence.
+struct Place {
+  int64_t sequence;
+  int64_t head;
+  RowRange queries;
+  RowRange keys;
+};
+
+// Where a sequence's rows start in an operand that may have one sequence for all.
+int64_t start_in(const TensorView& operand, int dense_rank, const RowRange& rows) {
+  return operand.shape.rank() >= dense_rank && operand.shape[0] == 1 ? 0 : rows.first;
+}
+
+HeadRows head_rows(const TensorView& operand, const RowRange& rows, int64_t skipped, int64_t head, int64_t heads) {
+  const int64_t width = operand.shape[operand.shape.rank() - 1];
+  const int64_t first = start_in(operand, 3, rows);
+  if (operand.shape.rank() == 4) {
+    return {floats(operand) + (first * heads + head * rows.count + skipped) * width, width, width};
+  }
+  return {floats(operand) + (first + skipped) * width + head * (width / heads), width, width / heads};
+}
+
+template <class T>
+PerScore<T> per_score(const TensorView& operand, const Place& place, int64_t first_query) {
+  if (!operand.present()) return {};
+  const auto stride = [&](int axis) {
+    return size_at(operand, axis) == 1 ? 0 : operand.shape.count(axis - 3 + operand.shape.rank(), operand.shape.rank());
+  };
+  const int64_t offset = place.sequence * stride(0) + place.head * stride(1) + first_query * stride(2);
+  return {static_cast<const T*>(operand.data) + offset, stride(2), stride(3)};
+}
+
 class Attention : public Kernel {
  public:
   Attention(const Routines& routines, const AttentionSettings& settings)
-      : routines_(routines), heads_(settings.heads), head_size_(settings.head_size), scale_(settings.scale) {
+      : routines_(routines),
+        sizes_(settings.sizes),
+        scale_(settings.scale),
+        causal_(settings.causal),
+        mask_fill_(settings.mask_fill),
+        guard_(settings.guard) {
     if (!settings.distance_bias.present()) return;
     // Reversed and with its ends repeated, so that a block of consecutive queries reads consecutive elements.
     const int64_t columns = settings.distance_bias.shape[1];
     reach_ = columns / 2;
-    for (int64_t head = 0; head < heads_; ++head) {
+    for (int64_t head = 0; head < sizes_.heads; ++head) {
       for (int64_t after = -extended_reach(); after <= extended_reach(); ++after) {
         distance_bias_.push_back(
             floats(settings.distance_bias)[head * columns + reach_ - std::clamp(after, -reach_, reach_)]);
@@ -38,26 +126,32 @@ class Attention : public Kernel {
   }
 
   int64_t scratch_bytes() const override {
-    return positions_bytes() + attention_scratch_floats(head_size_, routines_.panel_width) * int64_t{sizeof(float)};
+    const int64_t head_size = std::max(sizes_.key_size, sizes_.value_size);
+    return positions_bytes() + attention_scratch_floats(head_size, routines_.panel_width) * int64_t{sizeof(float)};
   }
 
   void run(const KernelCall& call) const override {
-    if (call.inputs[1].count() == 0) {  // With no keys, each output is an empty sum.
+    const TensorView& key_starts = call.inputs[kKeyStarts];
+    if (!key_starts.present()) check_sizes(call.inputs, sizes_.heads, sizes_.kv_heads);
+    if (length_of(call.inputs[kKey]) == 0) {  // With no keys, each output is an empty sum.
       std::fill_n(floats(call.outputs[0]), call.outputs[0].count(), 0.0F);
       return;
     }
-    const TensorView& key_starts = call.inputs[6];
-    const int64_t sequences = key_starts.present() ? key_starts.shape[0] - 1 : call.inputs[1].shape[0];
-    const Sequences queries(call.inputs[5], sequences, row_count(call.inputs[0]));
-    const Sequences keys(key_starts, sequences, row_count(call.inputs[1]));
+    const int64_t heads = sizes_.heads;
+    const int64_t sequences = key_starts.present() ? key_starts.shape[0] - 1 : call.outputs[0].shape[0];
+    const Sequences queries(call.inputs[kQueryStarts], sequences, row_count(call.outputs[0]));
+    const Sequences keys(key_starts, sequences, sequences * length_of(call.inputs[kKey]));
     // A head's query blocks are shared out only when there are too few heads to keep the threads level.
-    const int64_t shares = ceil_div(4 * call.pool.size(), sequences * heads_);
-    call.pool.parallel_for(sequences * heads_ * shares, [&](int64_t task, int thread) {
-      const int64_t sequence = task / shares / heads_;
+    const int64_t shares = ceil_div(4 * call.pool.size(), sequences * heads);
+    call.pool.parallel_for(sequences * heads * shares, [&](int64_t task, int thread) {
+      const int64_t sequence = task / shares / heads;
+      const Place place{sequence,
+                        task / shares % heads,
+                        {queries.start(sequence), queries.length(sequence)},
+                        {keys.start(sequence), keys.length(sequence)}};
       const int64_t block = routines_.panel_width;
-      for (int64_t first = task % shares * block; first < queries.length(sequence); first += shares * block) {
-        attend(call, {queries.start(sequence), queries.length(sequence)}, first,
-               {keys.start(sequence), keys.length(sequence)}, task / shares % heads_, call.scratch_of(thread));
+      for (int64_t first = task % shares * block; first < place.queries.count; first += shares * block) {
+        attend(call, place, first, call.scratch_of(thread));
       }
     });
   }
@@ -66,44 +160,55 @@ class Attention : public Kernel {
   int64_t extended_reach() const { return reach_ + routines_.panel_width; }
   int64_t positions_bytes() const { return routines_.panel_width * int64_t{sizeof(int64_t)}; }
 
-  void attend(const KernelCall& call, RowRange queries, int64_t first_query, RowRange keys, int64_t head,
-              std::byte* scratch) const {
-    const int64_t width = heads_ * head_size_;
-    const int64_t query_row = queries.first + first_query;
+  void attend(const KernelCall& call, const Place& place, int64_t first_query, std::byte* scratch) const {
+    constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+    const auto& [sequence, head, queries, keys] = place;
+    const std::span<const TensorView> inputs = call.inputs;
+    const int64_t kv_head = head / (sizes_.heads / sizes_.kv_heads);
     const int64_t query_count = std::min(routines_.panel_width, queries.count - first_query);
-    const RowRange visible = visible_keys(advanced(floats(call.inputs[3]), keys.first), keys.count);
-    const int64_t key_row = keys.first + visible.first;
-    const int64_t* query_positions = advanced(integers(call.inputs[7]), query_row);
+    const int64_t seen = causal_ ? first_query + 1 + keys.count - queries.count : keys.count;
+    const float* key_bias = advanced(floats(inputs[kKeyBias]), start_in(inputs[kKeyBias], 2, keys));
+    // A general bias may hide the very keys that the mask leaves.
+    const RowRange visible = inputs[kBias].present() || inputs[kGate].present()
+                                 ? RowRange{0, keys.count}
+                                 : visible_keys(key_bias, keys.count, seen, query_count, mask_fill_);
+    const int64_t* query_positions = advanced(integers(inputs[kQueryPositions]), queries.first + first_query);
     if (query_positions == nullptr && !distance_bias_.empty()) {
       auto* counted = reinterpret_cast<int64_t*>(scratch);
       for (int64_t i = 0; i < query_count; ++i) counted[i] = first_query + i;
       query_positions = counted;
     }
-    routines_.attend({.query = floats(call.inputs[0]) + query_row * width + head * head_size_,
-                      .key = floats(call.inputs[1]) + key_row * width + head * head_size_,
-                      .value = floats(call.inputs[2]) + key_row * width + head * head_size_,
-                      .output = floats(call.outputs[0]) + query_row * width + head * head_size_,
-                      .stride = width,
+    routines_.attend({.query = head_rows(inputs[kQuery], queries, first_query, head, sizes_.heads),
+                      .key = head_rows(inputs[kKey], keys, visible.first, kv_head, sizes_.kv_heads),
+                      .value = head_rows(inputs[kValue], keys, visible.first, kv_head, sizes_.kv_heads),
+                      .output = head_rows(call.outputs[0], queries, first_query, head, sizes_.heads),
                       .queries = query_count,
                       .keys = visible.count,
-                      .head_size = head_size_,
                       .scale = scale_,
-                      .key_bias = advanced(floats(call.inputs[3]), key_row),
+                      .gate = per_score<bool>(inputs[kGate], place, first_query),
+                      .bias = per_score<float>(inputs[kBias], place, first_query),
+                      .key_bias = advanced(key_bias, visible.first),
+                      .keys_seen = seen - visible.first,
+                      .future_bias = mask_fill_,
+                      .if_hidden = guard_ == ops::SoftmaxGuard::kNone ? kNan : 0,
+                      .if_nan = guard_ == ops::SoftmaxGuard::kNan ? 0 : kNan,
                       .distance_bias = distance_bias_.empty()
                                            ? nullptr
                                            : &distance_bias_[head * (2 * extended_reach() + 1) + extended_reach()],
                       .reach = reach_,
                       .query_positions = query_positions,
-                      .key_positions = advanced(integers(call.inputs[8]), key_row),
+                      .key_positions = advanced(integers(inputs[kKeyPositions]), keys.first + visible.first),
                       .first_key_position = visible.first,
                       .keys_in_cache = first_query > 0,
                       .scratch = reinterpret_cast<float*>(scratch + positions_bytes())});
   }
 
   const Routines& routines_;
-  int64_t heads_;
-  int64_t head_size_;
+  ops::HeadSizes sizes_;
   float scale_;
+  bool causal_;
+  float mask_fill_;
+  ops::SoftmaxGuard guard_;
   int64_t reach_ = 0;
   std::vector<float> distance_bias_;
 };

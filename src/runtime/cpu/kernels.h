@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/operator.h"
+#include "ir/ops/attention.h"
 #include "ir/ops/sequence.h"
 #include "runtime/cpu/routines.h"
 #include "runtime/kernel.h"
@@ -18,14 +19,17 @@ std::unique_ptr<Kernel> make_gemm(const Routines& routines, Activation activatio
                                   std::vector<Tensor> following);
 
 struct AttentionSettings {
-  int64_t heads;
-  int64_t head_size;
+  ops::HeadSizes sizes;
   float scale;
+  bool causal;
+  float mask_fill;
+  ops::SoftmaxGuard guard;
   /// [heads, 2R + 1], or absent.
   TensorView distance_bias;
 };
 std::unique_ptr<Kernel> make_attention(const Routines& routines, const AttentionSettings& settings);
 
+std::unique_ptr<Kernel> make_rotary(int64_t width, bool interleaved);
 std::unique_ptr<Kernel> make_sum_norm(const Routines& routines, float epsilon);
 std::unique_ptr<Kernel> make_pool(const Routines& routines, ops::PoolMode mode);
 

@@ -35,19 +35,41 @@ struct PanelProduct {
   const float* upcoming;
 };
 
+/// One head's rows of a query, key, value or output.
+struct HeadRows {
+  float* start;
+  int64_t stride;
+  int64_t size;
+};
+
+/// An element for each query and key. A stride is zero where they repeat.
+template <class T>
+struct PerScore {
+  const T* start;  // Null when absent.
+  int64_t query_stride;
+  int64_t key_stride;
+};
+
 /// One head of one sequence, for up to `panel_width` queries.
 struct HeadAttention {
-  const float* query;
-  const float* key;
-  const float* value;
-  float* output;
-  int64_t stride;  // Between the rows of all four.
+  HeadRows query;
+  HeadRows key;
+  HeadRows value;
+  HeadRows output;
   int64_t queries;
   int64_t keys;
-  int64_t head_size;
   float scale;
+  /// A score starts from zero where this is false.
+  PerScore<bool> gate;
+  PerScore<float> bias;
   /// Added to each key's scores. Optional.
   const float* key_bias;
+  /// Query q sees the keys before `keys_seen + q`. The others get `future_bias` in place of their key bias.
+  int64_t keys_seen;
+  float future_bias;
+  /// The output of a query whose scores are all minus infinity, and of one that has a NaN among them.
+  float if_hidden;
+  float if_nan;
   /// Optional. Element d is the bias for a query d positions after its key, for |d| <= reach + panel_width.
   const float* distance_bias;
   int64_t reach;
@@ -62,8 +84,9 @@ struct HeadAttention {
 /// The most keys whose scores exist at one time.
 constexpr int64_t kKeyBlock = 96;
 
+/// `head_size` is the larger of a key's and a value's.
 constexpr int64_t attention_scratch_floats(int64_t head_size, int64_t panel_width) {
-  const int64_t padded = (head_size + panel_width - 1) / panel_width * panel_width;
+  const int64_t padded = (head_size / panel_width + 1) * panel_width;
   return 2 * padded * panel_width + kKeyBlock * (padded + panel_width);
 }
 

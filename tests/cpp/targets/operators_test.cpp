@@ -68,6 +68,10 @@ std::vector<Case> cases() {
       {"Attention", {x, keys, x}, heads},
       {"Attention", {x, keys, x, mask()}, heads},
       {"Attention", {reals({4, 7, 6}), keys, x, mask(), reals({2, 5}, 3)}, heads},
+      {"Attention", {reals({4, 3, 12}), keys, x, mask()}, {{"heads", 4}, {"kv_heads", 2}, {"causal", 1}}},
+      {"Attention", {x, reals({4, 2, 4, 3}), x, mask(), reals({2, 1}), reals({2, 1, 4}), flags({4, 4})}, heads},
+      {"Rotary", {x, reals({4, 6}, 2), reals({4, 1, 6}, 3)}},
+      {"Rotary", {x, reals({4, 2}, 2), reals({4, 2}, 3)}, {{"width", 4}, {"interleaved", 1}}},
       {"ZeroPadding", {x, mask()}},
   };
   for (const char* op : {"Relu", "Erf", "Tanh", "Sigmoid", "Gelu", "Silu", "Softmax", "Shape", "Identity"}) {

@@ -92,42 +92,67 @@ class QueryBlock {
  public:
   explicit QueryBlock(const HeadAttention& head)
       : head_(head),
-        padded_size_((head.head_size + kLanes - 1) / kLanes * kLanes),
+        padded_size_(in_whole_vectors(head.value.size)),
         queries_(head.scratch),
-        mixed_(queries_ + padded_size_ * kWidth),
+        mixed_(queries_ + in_whole_vectors(head.query.size) * kWidth),
         scores_(mixed_ + padded_size_ * kWidth),
         values_(scores_ + kKeyBlock * kWidth) {
     std::fill_n(largest_, kWidth, std::numeric_limits<float>::lowest());
   }
 
   void attend() {
+    const HeadRows& key = head_.key;
     fetch(head_.query, 0, head_.queries);
-    if (!head_.keys_in_cache) fetch(head_.key, 0, std::min(kKeyBlock, head_.keys));
-    transpose_scaled(head_.query, head_.stride, head_.queries, head_.head_size, head_.scale, queries_, kWidth);
+    if (!head_.keys_in_cache) fetch(key, 0, std::min(kKeyBlock, head_.keys));
+    transpose_scaled(head_.query.start, head_.query.stride, head_.queries, key.size, head_.scale, queries_, kWidth);
     for (int64_t first = 0; first < head_.keys; first += kKeyBlock) {
       const int64_t keys = std::min(kKeyBlock, head_.keys - first);
-      multiply_small<kVectors>({head_.key + first * head_.stride, head_.stride, 1, queries_, kWidth, scores_, kWidth,
-                                keys, head_.head_size, false});
+      multiply_small<kVectors>(
+          {key.start + first * key.stride, key.stride, 1, queries_, kWidth, scores_, kWidth, keys, key.size, false});
+      if (head_.gate.start != nullptr) apply_gate(first, keys);
       if (head_.distance_bias != nullptr) add_distance_bias(first, keys);
-      if (head_.key_bias != nullptr) add_key_bias(first, keys);
+      if (head_.bias.start != nullptr) add_bias(first, keys);
       const int64_t next = first + keys;
+      if (head_.key_bias != nullptr || next > head_.keys_seen) add_key_bias(first, keys);
       if (!head_.keys_in_cache) fetch(head_.value, first, keys);
       exponentiate(keys);
-      if (!head_.keys_in_cache) fetch(head_.key, next, std::min(kKeyBlock, head_.keys - next));
+      if (!head_.keys_in_cache) fetch(key, next, std::min(kKeyBlock, head_.keys - next));
       if (next == head_.keys) fetch(head_.output, 0, head_.queries);
       if (first > 0) scale_rows(shrink_, mixed_, padded_size_);
       mix_values(first, keys);
     }
-    for (int64_t lane = 0; lane < kWidth; lane += kLanes) store(hn::Div(splat(1), load(total_ + lane)), total_ + lane);
-    scale_rows(total_, head_.output, head_.stride);
+    write_output();
   }
 
  private:
   static constexpr int64_t kWidth = kVectors * kLanes;
 
+  static int64_t in_whole_vectors(int64_t size) { return (size + kLanes - 1) / kLanes * kLanes; }
+
   // A head's rows are too far apart for the hardware to prefetch, so each is asked for a stage before its use.
-  void fetch(const float* matrix, int64_t first, int64_t rows) const {
-    fetch_rows(matrix + first * head_.stride, head_.stride, rows, head_.head_size);
+  static void fetch(const HeadRows& matrix, int64_t first, int64_t rows) {
+    fetch_rows(matrix.start + first * matrix.stride, matrix.stride, rows, matrix.size);
+  }
+
+  void apply_gate(int64_t first, int64_t keys) {
+    const auto [start, query_stride, key_stride] = head_.gate;
+    for (int64_t query = 0; query < head_.queries; ++query) {
+      for (int64_t key = 0; key < keys; ++key) {
+        if (!start[query * query_stride + (first + key) * key_stride]) scores_[key * kWidth + query] = 0;
+      }
+    }
+  }
+
+  // Laid out like the scores first, in the room that the values will take later.
+  void add_bias(int64_t first, int64_t keys) {
+    const auto [start, query_stride, key_stride] = head_.bias;
+    const int64_t columns = key_stride == 0 ? 1 : keys;
+    transpose_scaled(start + first * key_stride, query_stride, head_.queries, columns, 1, values_, kWidth);
+    for (int64_t key = 0; key < keys; ++key) {
+      float* const row = scores_ + key * kWidth;
+      const float* const bias = values_ + key * key_stride * kWidth;
+      for (int64_t at = 0; at < kWidth; at += kLanes) store(hn::Add(load(row + at), load(bias + at)), row + at);
+    }
   }
 
   void add_distance_bias(int64_t first, int64_t keys) {
@@ -152,10 +177,14 @@ class QueryBlock {
 
   void add_key_bias(int64_t first, int64_t keys) {
     for (int64_t key = 0; key < keys; ++key) {
-      const float bias = head_.key_bias[first + key];
-      if (bias == 0) continue;
+      const float bias = head_.key_bias != nullptr ? head_.key_bias[first + key] : 0;
+      const int64_t too_early = first + key + 1 - head_.keys_seen;  // How many queries come before this key.
+      if (bias == 0 && too_early <= 0) continue;
       float* const row = scores_ + key * kWidth;
-      for (int64_t lane = 0; lane < kWidth; lane += kLanes) store(hn::Add(load(row + lane), splat(bias)), row + lane);
+      for (int64_t lane = 0; lane < kWidth; lane += kLanes) {
+        const auto future = hn::FirstN(kFloats, std::clamp<int64_t>(too_early - lane, 0, kLanes));
+        store(hn::Add(load(row + lane), hn::IfThenElse(future, splat(head_.future_bias), splat(bias))), row + lane);
+      }
     }
   }
 
@@ -187,9 +216,9 @@ class QueryBlock {
 
   void mix_values(int64_t first, int64_t keys) {
     // Copied, because rows a whole model's width apart fall into a few sets of the first cache.
-    const int64_t size = head_.head_size;
+    const int64_t size = head_.value.size;
     for (int64_t key = 0; key < keys; ++key) {
-      const float* const from = head_.value + (first + key) * head_.stride;
+      const float* const from = head_.value.start + (first + key) * head_.value.stride;
       float* const to = values_ + key * padded_size_;
       for (int64_t at = 0; at < size; at += kLanes) store(load(from + at, size - at), to + at);
     }
@@ -201,9 +230,21 @@ class QueryBlock {
     }
   }
 
+  void write_output() {
+    const HeadRows& output = head_.output;
+    for (int64_t lane = 0; lane < kWidth; lane += kLanes) store(hn::Div(splat(1), load(total_ + lane)), shrink_ + lane);
+    scale_rows(shrink_, output.start, output.stride);
+    for (int64_t query = 0; query < head_.queries; ++query) {
+      // The largest score has a weight of 1, unless it is not a finite number.
+      if (total_[query] >= 0.5F) continue;
+      std::fill_n(output.start + query * output.stride, output.size,
+                  total_[query] < 0.5F ? head_.if_hidden : head_.if_nan);
+    }
+  }
+
   // target = each query's mixed values times its factor.
   void scale_rows(const float* factors, float* target, int64_t stride) const {
-    const int64_t size = head_.head_size;
+    const int64_t size = head_.value.size;
     for (int64_t query = 0; query < head_.queries; ++query) {
       const Vector factor = splat(factors[query]);
       const float* const from = mixed_ + query * padded_size_;
@@ -214,7 +255,7 @@ class QueryBlock {
 
   const HeadAttention& head_;
   int64_t padded_size_;
-  float* queries_;  // [head_size, kWidth]
+  float* queries_;  // [key size, kWidth]
   float* mixed_;    // [kWidth, padded_size]
   float* scores_;   // [kKeyBlock, kWidth]
   float* values_;   // [kKeyBlock, padded_size]
