@@ -117,7 +117,8 @@ def _agreement(got: NDArray[Any], wanted: NDArray[Any], case: TestCase, rounding
     exact = wanted.astype(np.float64)
     largest = np.max(np.abs(exact), initial=0, where=np.isfinite(exact))
     slack = roundings * float(ml_dtypes.finfo(got.dtype).eps) / 2 * largest
-    return np.isclose(got.astype(np.float64), exact, case.rtol, case.atol + slack, equal_nan=True)
+    rtol = max(case.rtol, 2**-6) if got.dtype.name == "bfloat16" else case.rtol  # As in ONNX's own test runner.
+    return np.isclose(got.astype(np.float64), exact, rtol, case.atol + slack, equal_nan=True)
 
 
 def main() -> int:

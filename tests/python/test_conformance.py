@@ -5,23 +5,10 @@ import pytest
 from tools.conformance import Verdict, load_cases, run_case, summary
 
 # The count that docs/operators.md gives. A broken operator fails with its name too, so only this would notice.
-PUBLISHED = 2086
+PUBLISHED = 2096
 
-# These expect NumPy's own rounding errors, in a softmax summed in 16 bits or an FFT in float32. They do not count.
-ROUNDED_BY_NUMPY = {
-    "test_attention_3d_causal_bf16",
-    "test_attention_3d_causal_bf16_expanded",
-    "test_attention_4d_attn_mask_causal_bf16",
-    "test_attention_4d_attn_mask_causal_bf16_expanded",
-    "test_attention_4d_causal_bf16",
-    "test_attention_4d_causal_bf16_expanded",
-    "test_attention_4d_causal_padded_kv_bf16",
-    "test_attention_4d_causal_padded_kv_bf16_expanded",
-    "test_attention_4d_padded_kv_bf16",
-    "test_attention_4d_padded_kv_bf16_expanded",
-    "test_dft_inverse",
-    "test_dft_inverse_opset19",
-}
+# These expect the rounding errors of NumPy's FFT in float32, where the exact value is zero. They do not count.
+ROUNDED_BY_NUMPY = {"test_dft_inverse", "test_dft_inverse_opset19"}
 
 
 @pytest.fixture(scope="module")
