@@ -25,6 +25,15 @@ def test_a_stored_folder_still_opens(folder):
     assert_close(embedder.encode(list(answers)), np.array(list(answers.values()), np.float32))
 
 
+@pytest.mark.parametrize("folder", sorted((Path(__file__).parent / "stored-from-onnx").iterdir()), ids=lambda f: f.name)
+def test_a_stored_file_from_onnx_still_opens(folder):
+    """It has a convolution, norms, a loop and an input with a default. The answers are ONNX Runtime's."""
+    session = burnish.InferenceSession(folder / "model.burnish")
+    assert [(port.name, port.shape) for port in session.get_inputs()] == [("image", ["batch", 2, "height", 4])]
+    with np.load(folder / "answers.npz") as answers:
+        assert_close(session.run(None, {"image": answers["image"]})[0], answers["y"])
+
+
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
     """Two models' files, each with its answer to the same inputs."""
