@@ -1,6 +1,7 @@
 #include "compiler/cpu_kernels.h"
 
 #include <array>
+#include <cmath>
 
 #include "compiler/cpu_lowering.h"
 #include "compiler/elementwise_fusion.h"
@@ -10,6 +11,7 @@
 #include "ir/ops/rotary.h"
 #include "runtime/cpu/group_norm.h"
 #include "runtime/cpu/kernels.h"
+#include "runtime/cpu/recurrence.h"
 
 namespace burnish {
 namespace {
@@ -61,6 +63,31 @@ std::unique_ptr<Kernel> make_transformer_kernel(const Graph& graph, const Node& 
   return nullptr;
 }
 
+std::unique_ptr<Kernel> make_recurrent_kernel(const Graph& graph, const Node& node, Isa isa) {
+  constexpr size_t kPeepholes = 7;
+  const bool lstm = node.is("LSTM");
+  if (!lstm && !node.is("GRU")) return nullptr;
+  const Attributes& settings = node.attributes;
+  const ConstantPtr input_weights = graph.constant(node.inputs[1]);
+  const ConstantPtr state_weights = graph.constant(node.inputs[2]);
+  const auto is_usable = [](const ConstantPtr& weights) {
+    return weights && weights->shape().rank() == 3 && weights->shape().count() > 0;
+  };
+  bool all_floats = true;
+  for (const size_t input : {0, 1, 2, 3, 5, 6}) {
+    const TensorType& type = graph.type(node.input(input));
+    all_floats = all_floats && (!type.present() || type.dtype == DType::kFloat32);
+  }
+  const bool usual = settings.strings("activations").empty() && std::isinf(settings.real("clip")) &&
+                     (lstm ? settings.integer("input_forget") == 0 : settings.integer("linear_before_reset") != 0);
+  if (!all_floats || !usual || node.input(kPeepholes) != ValueId::kNone || !is_usable(input_weights) ||
+      !is_usable(state_weights)) {
+    return nullptr;
+  }
+  return cpu::make_recurrence(isa, {lstm, settings.integer("layout") != 0, settings.string("direction") == "reverse",
+                                    input_weights, state_weights});
+}
+
 // Each gives null for a node that is not its own, or that it cannot do.
 // clang-format off
 constexpr std::array kKernelMakers = {
@@ -68,6 +95,7 @@ constexpr std::array kKernelMakers = {
     make_elementwise_kernel,
     make_math_kernel,
     make_movement_kernel,
+    make_recurrent_kernel,
     make_transformer_kernel,
 };
 // clang-format on
