@@ -16,8 +16,6 @@ Tensor elements_of(const Graph& graph, ValueId value) {
 
 std::unique_ptr<Kernel> make_product(const Graph& graph, const Node& node, Isa isa) {
   if (graph.type(node.inputs[1]).dtype != DType::kFloat32) return nullptr;
-  const auto& left = graph.type(node.inputs[0]).shape;
-  if (node.is("Gemm") && (!left || left->size() != 2)) return nullptr;  // The kernel adds only to a matrix.
   const Attributes& attributes = node.attributes;
   cpu::MatMulSettings settings;
   if (!node.is("MatMul")) settings.transposed = {attributes.integer("transA") != 0, attributes.integer("transB") != 0};

@@ -16,7 +16,7 @@ struct BatchedProduct {
 
   BatchedProduct(const Extents& left, const Extents& right, const Extents& result, Transposed transposed) {
     rows = left.rank() == 1 ? 1 : left[left.rank() - (transposed.left ? 1 : 2)];
-    depth = left[left.rank() - (transposed.left ? 2 : 1)];
+    depth = left[left.rank() - (transposed.left && left.rank() > 1 ? 2 : 1)];
     columns = right.rank() == 1 ? 1 : right[right.rank() - (transposed.right ? 2 : 1)];
     right_count = batch_of(right).count();
     if (right_count == 1 && !transposed.left) {

@@ -119,13 +119,15 @@ class MatMul : public Kernel {
     const TensorView& output = call.outputs[0];
     const Extents strides = ops::broadcast_strides(addend.shape, output.shape);
     const float zero = 0;
-    const StridedMatrix terms{addend.present() ? floats(addend) : &zero, strides[0], strides[1]};
-    const int64_t columns = output.shape[1];
-    parallel_work(call.pool, output.shape[0], 4 * columns, [&](int64_t first, int64_t end, int /*thread*/) {
+    const float* const terms = addend.present() ? floats(addend) : &zero;
+    const int last = output.shape.rank() - 1;
+    const int64_t columns = output.shape[last];
+    parallel_work(call.pool, output.count() / columns, 4 * columns, [&](int64_t first, int64_t end, int /*thread*/) {
       for (int64_t row = first; row < end; ++row) {
         float* const sums = floats(output) + row * columns;
+        const float* const line = terms + ops::offset_at(row, output.shape, last, strides);
         for (int64_t column = 0; column < columns; ++column) {
-          sums[column] = alpha_ * sums[column] + beta_ * *terms.from(row, column).start;
+          sums[column] = alpha_ * sums[column] + beta_ * line[column * strides[last]];
         }
       }
     });
