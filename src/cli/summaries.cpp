@@ -57,6 +57,7 @@ std::string candidate_table(const Report& report) {
 
 std::string counts(const std::map<std::string, int64_t>& by_name) {
   std::vector<std::string> items;
+  items.reserve(by_name.size());
   for (const auto& [name, count] : by_name) items.push_back(text("{} {}", count, name));
   return items.empty() ? "nothing" : join(items);
 }
@@ -143,6 +144,7 @@ std::string show_count(double count) {
 
 std::string port_table(const Signature& signature) {
   std::vector<Row> rows;
+  rows.reserve(signature.inputs.size() + signature.outputs.size());
   for (const Port& port : signature.inputs)
     rows.push_back({port.optional ? "optional" : "input", port.name, to_string(port.type)});
   for (const Port& port : signature.outputs) rows.push_back({"output", port.name, to_string(port.type)});
@@ -210,6 +212,7 @@ std::string summary(const Inspection& inspection) {
 
 std::string summary(const Verification& verification) {
   std::vector<Row> rows;
+  rows.reserve(verification.sides.size());
   for (const Verification::Side& side : verification.sides) {
     rows.push_back({side.model, side.runtime, side.device, side.latency_ms ? show_latency(side.latency_ms) : ""});
   }

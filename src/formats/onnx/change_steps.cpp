@@ -14,7 +14,7 @@ constexpr std::string_view kTransformation = "coordinate_transformation_mode";
 constexpr int64_t kMaxAttributeElements = 1 << 20;
 
 template <class T>
-T value_or(const Site& site, std::string_view name, T fallback) {
+T value_or(const Site& site, std::string_view name, const T& fallback) {
   const T* value = std::get_if<T>(site.node.attributes.find(name));
   return value != nullptr ? *value : fallback;
 }

@@ -36,9 +36,9 @@ std::string_view take_payload(std::string_view& rest, WireType type) {
     case WireType::kFixed64: return take(rest, 8);
     case WireType::kSized: return take(rest, take_varint(rest));
     case WireType::kVarint: {
-      const char* start = rest.data();
+      const std::string_view before = rest;
       take_varint(rest);
-      return {start, rest.data()};
+      return before.substr(0, before.size() - rest.size());
     }
   }
   fail("the file is damaged: a field has the wire type {}", static_cast<int>(type));
@@ -86,12 +86,12 @@ std::string_view Field::fixed_run(WireType element) const {
 
 void for_each_field(std::string_view message, FunctionRef<void(const Field&)> visit) {
   while (!message.empty()) {
-    const char* start = message.data();
+    const std::string_view before = message;
     const uint64_t key = take_varint(message);
     if (key >> 3 == 0 || key >> 3 > kMaxFieldNumber) fail("the file is damaged: a field has the number {}", key >> 3);
     const auto type = static_cast<WireType>(key & 7);
     const std::string_view payload = take_payload(message, type);
-    visit({static_cast<int>(key >> 3), type, payload, {start, message.data()}});
+    visit({static_cast<int>(key >> 3), type, payload, before.substr(0, before.size() - message.size())});
   }
 }
 

@@ -11,7 +11,7 @@ struct Site {
   /// The opset of the file that it is read from or written to.
   int64_t opset;
   const Graph& graph;
-  FunctionRef<ValueId(ConstantPtr)> add_constant;
+  FunctionRef<ValueId(const ConstantPtr&)> add_constant;
 };
 
 /// False when no node of the newest form means exactly the same, and then the node is spoilt.

@@ -16,7 +16,7 @@ bool has_its_blocks(const Node& node) {
 }
 
 std::optional<Values> add_converted(Builder& builder, const Node& spelled, int64_t opset) {
-  const auto add_constant = [&](ConstantPtr constant) { return builder.constant(std::move(constant)); };
+  const auto add_constant = [&](const ConstantPtr& constant) { return builder.constant(constant); };
   Node node = spelled;
   if (!to_newest_form({node, opset, builder.graph(), add_constant})) {
     if (is_flat_softmax(spelled, opset)) return Values{add_flat_softmax(builder, spelled)};

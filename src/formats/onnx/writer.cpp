@@ -31,7 +31,7 @@ int64_t ir_version_for(const SpelledGraph& spelled, const Origin& origin) {
   const int64_t of_types = ir_version_of_types(spelled.graph);
   // A file whose own types were too new for it is left as it was.
   const std::string* tolerated = carried::find(&origin, carried::kIrVersionOfTypes);
-  const bool as_it_was = tolerated != nullptr && of_types <= std::atoi(tolerated->c_str());
+  const bool as_it_was = tolerated != nullptr && of_types <= std::stoll(*tolerated);
   return std::max({origin.ir_version, of_opset, as_it_was ? 0 : of_types});
 }
 

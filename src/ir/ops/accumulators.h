@@ -59,13 +59,17 @@ struct Smallest {
   Wide result(int64_t /*count*/) const { return smallest; }
 };
 
-struct Length : SumOfSquares<double> {
-  using SumOfSquares::SumOfSquares;
-  double result(int64_t /*count*/) const { return std::sqrt(total); }
+struct Length {
+  double squares = 0;
+  explicit Length(DType /*dtype*/) {}
+  void add(double x) { squares += x * x; }
+  double result(int64_t /*count*/) const { return std::sqrt(squares); }
 };
 
-struct LogOfSum : Sum<double> {
-  using Sum::Sum;
+struct LogOfSum {
+  double total = 0;
+  explicit LogOfSum(DType /*dtype*/) {}
+  void add(double x) { total += x; }
   double result(int64_t /*count*/) const { return std::log(total); }
 };
 

@@ -64,7 +64,7 @@ int choice_of(const Attributes& attributes, std::string_view name, std::initiali
   return static_cast<int>(found - choices.begin());
 }
 
-const Dim& checked_size(const Dim& size) {
+Dim checked_size(const Dim& size) {
   if (size.value().value_or(0) < 0) fail("the size {} is negative", size);
   return size;
 }

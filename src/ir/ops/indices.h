@@ -30,7 +30,7 @@ std::optional<Integers> axes_among(const std::vector<Dim>& axes, int64_t rank);
 int choice_of(const Attributes& attributes, std::string_view name, std::initializer_list<std::string_view> choices);
 
 /// `size`, which must not be a negative number.
-const Dim& checked_size(const Dim& size);
+Dim checked_size(const Dim& size);
 /// The size of two axes that must agree: a number, if either is.
 Dim agreed_size(const Dim& a, const Dim& b, std::string_view what);
 /// Rounded up. `divisor` is positive.

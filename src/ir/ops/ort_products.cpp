@@ -15,7 +15,7 @@ constexpr float kNotGiven = std::numeric_limits<float>::infinity();
 
 /// An operator that is checked, and whose output is found, by building its decomposition.
 template <Values (*kDecompose)(Builder&, const Attributes&, const Values&)>
-Operator composition(std::string_view name, int min_inputs, int max_inputs, Attributes attributes) {
+Operator composition(std::string_view name, int min_inputs, int max_inputs, const Attributes& attributes) {
   const auto infer = [](const TypeQuery& query) {
     Builder b;
     Values inputs;
@@ -25,7 +25,7 @@ Operator composition(std::string_view name, int min_inputs, int max_inputs, Attr
   return {.name = name,
           .min_inputs = min_inputs,
           .max_inputs = max_inputs,
-          .attributes = std::move(attributes),
+          .attributes = attributes,
           .infer = infer,
           .decompose = kDecompose,
           .since = 1};

@@ -74,8 +74,8 @@ Dim slice_length(const Dim& size, Dim start, Dim end, const Dim& step) {
 
 // The axes that an optional input names; by default the first `count`. Absent when they are not known.
 std::optional<Integers> named_axes(const TypeQuery& query, size_t input, int64_t count) {
-  std::vector<Dim> axes;
-  for (int64_t axis = 0; axis < count; ++axis) axes.emplace_back(axis);
+  std::vector<Dim> axes(count);
+  for (int64_t axis = 0; axis < count; ++axis) axes[axis] = axis;
   return axes_among(query.inputs[input].present() ? list_of(query, input) : axes, query.inputs[0].rank());
 }
 

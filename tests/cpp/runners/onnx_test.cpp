@@ -129,7 +129,7 @@ TEST_F(OnnxFile, IsNotWrittenForAGraphThatOnnxCannotHold) {
     b.output(output, b.op(op, {b.input("x", floats({2}))}));
     write(b.finish());
   };
-  EXPECT_ERROR(write_as("Gelu", "y"), "Gelu must be lowered");
+  EXPECT_ERROR(write_as("Silu", "y"), "Silu must be lowered");
   EXPECT_ERROR(write_as("Relu", "x"), "two different inputs or outputs are named 'x'");
   EXPECT_TRUE(is_empty(folder_.path()));
 }
