@@ -33,6 +33,8 @@ class InferenceSession(_core.Session):
     ) -> None:
         if sess_options is not None:
             raise _core.Error("sess_options are not supported; pass threads= and providers= instead")
+        if isinstance(model, bytes) and b"\0" in model:
+            raise _core.Error("model must be a path; burnish.backend.prepare takes the bytes of an ONNX file")
         if threads is not None and not (isinstance(threads, Integral) and 0 <= threads < 2**31):
             raise _core.Error(f"threads must be a whole number, or 0 for one on each core, not {threads!r}")
         chosen = _with_options(providers or [], provider_options)

@@ -78,7 +78,10 @@ std::string near_match_lines(const std::vector<RaiseReport::NearMatch>& matches)
 std::string note_lines(const Report& report) {
   std::string lines;
   if (const auto& rewrite = report.rewrite) {
-    if (rewrite->nodes_after) lines += line("Simplified {} nodes to {}.", rewrite->nodes_before, *rewrite->nodes_after);
+    if (rewrite->nodes_after) {
+      lines += line("Simplified {} node{} to {}.", rewrite->nodes_before, rewrite->nodes_before == 1 ? "" : "s",
+                    *rewrite->nodes_after);
+    }
     if (rewrite->patterns)
       lines += line("Fused: {}.", counts(rewrite->patterns->fused)) + near_match_lines(rewrite->patterns->near_matches);
     if (!rewrite->missing_operators.empty()) lines += line("The engine lacks: {}.", join(rewrite->missing_operators));

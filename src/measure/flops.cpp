@@ -54,7 +54,7 @@ double multiply_adds(const Graph& graph, const Node& node) {
   if (node.is("ConvTranspose")) return elements(x) * elements(weight, 1);
   const double outputs = elements(graph.type(node.output()));
   if (node.op.contains("Conv")) return outputs * elements(weight, 1);
-  return outputs * x.fixed(node.is("Gemm") && node.attributes.integer("transA") != 0 ? 0 : -1);
+  return outputs * x.fixed(node.is("Gemm") && node.attributes.integer("transA") != 0 && x.rank() > 1 ? -2 : -1);
 }
 
 class Counter {

@@ -1,10 +1,13 @@
 #include "runners/engine_runner.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/brief_lock.h"
+#include "base/format.h"
 #include "base/mapped_file.h"
 #include "compiler/compiled_model.h"
+#include "formats/onnx/standard.h"
 #include "runtime/artifact.h"
 #include "runtime/context.h"
 
@@ -61,13 +64,40 @@ class EngineRunner : public Runner {
   mutable std::vector<std::unique_ptr<Caller>> idle_callers_;  // Under `brief_lock`.
 };
 
+// What an operator that the engine has cannot take or give in this node. Empty if its types say nothing.
+std::string unsupported_type(const Graph& graph, const Node& node) {
+  const auto* target = node.op == "Cast" ? std::get_if<int64_t>(node.attributes.find("to")) : nullptr;
+  if (target != nullptr && *target == static_cast<int64_t>(DType::kString)) return "to string";
+  for (const Values* values : {&node.inputs, &node.outputs}) {
+    for (const ValueId value : *values) {
+      const TensorType& type = graph.type(value);
+      if (type.encoded) return "on a sequence, map or optional";
+      if (type.present() && type.dtype != DType::kOpaque && !is_real(type.dtype)) return text("on {}", type.dtype);
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 std::vector<std::string> missing_operators(const Graph& graph) {
   std::set<std::string> names;
+  std::set<std::string> downstream;  // Carried only because nothing says what they read, so they are not to blame.
+  const auto is_untyped = [&](ValueId value) { return graph.type(value).dtype == DType::kOpaque; };
   for_each_node(graph.body, [&](const Node& node) {
-    if (node.definition == nullptr) names.insert(node.domain.empty() ? node.op : node.domain + '.' + node.op);
+    if (node.definition != nullptr) return;
+    const std::string name = node.domain.empty() ? node.op : node.domain + '.' + node.op;
+    if (onnx::definition_of({node.domain, node.op}) == nullptr) {
+      names.insert(name);
+    } else if (const std::string type = unsupported_type(graph, node); !type.empty()) {
+      names.insert(text("{} ({})", name, type));
+    } else if (std::ranges::any_of(node.inputs, is_untyped)) {
+      downstream.insert(name);
+    } else {
+      names.insert(name + " (in this form)");
+    }
   });
+  if (names.empty()) names = std::move(downstream);
   return {names.begin(), names.end()};
 }
 

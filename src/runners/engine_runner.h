@@ -19,7 +19,7 @@ struct EngineOptions {
   bool fuse = true;
 };
 
-/// The operators of `graph` that the engine lacks, each once, as in "StringConcat" or "com.example.Op".
+/// The operators of `graph` that the engine lacks, each once, as in "com.example.Op" or "Equal (on string)".
 std::vector<std::string> missing_operators(const Graph& graph);
 
 /// Burnish's own engine, on the CPU. A graph from an ONNX file is simplified and raised as it loads.

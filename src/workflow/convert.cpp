@@ -107,7 +107,7 @@ Entrant make_like_baseline(Form form, Host& host, const Subject& subject, Worksh
   result.attempt([&] { workshop.start_for_comparing(result, true); });
   if (!result.standing()) {
     // What ONNX Runtime could not load before is none the worse for that.
-    if (form != Form::kEngine && !baseline_loads) result.candidate.status = Status::kUnverified;
+    if (form != Form::kEngine && !baseline_loads) result.drop(Status::kUnverified, baseline.candidate.reason);
     return result;
   }
   if (!baseline_loads) cases = probes_for(host, subject, result.runner.get(), report);

@@ -7,8 +7,8 @@
 #include "ir/rewriter.h"
 #include "measure/weights.h"
 #include "passes/fix_dimensions.h"
-#include "runners/engine_runner.h"
 #include "workflow/input_hints.h"
+#include "workflow/obstacles.h"
 #include "workflow/report.h"
 #include "workflow/samples.h"
 #include "workflow/source.h"
@@ -75,7 +75,7 @@ Inspection inspect(Host& host, const InspectOptions& options) {
   if (!options.shape.empty()) graph = with_context("--shape", [&] { return fix_dimensions(graph, options.shape); });
   inspection.signature = signature_of(graph);
   inspection.origin = graph.origin;
-  inspection.missing_operators = missing_operators(graph);
+  inspection.missing_operators = blocking_operators(graph);
   inspection.parameters = parameter_count(graph);
   inspection.weight_bytes = weight_bytes(graph);
 

@@ -1,6 +1,9 @@
 #include "workflow/obstacles.h"
 
+#include <algorithm>
+
 #include "base/format.h"
+#include "passes/simplify.h"
 #include "runners/engine_runner.h"
 
 namespace burnish {
@@ -22,8 +25,15 @@ std::string feeding_obstacle(const Graph& graph) {
   return "";
 }
 
+std::vector<std::string> blocking_operators(const Graph& graph) {
+  std::vector<std::string> missing = missing_operators(graph);
+  // Simplifying reads weights, so it is tried only for the operators that it can replace.
+  const auto makes_way = [](const std::string& name) { return name.contains("Sequence"); };
+  return std::ranges::any_of(missing, makes_way) ? missing_operators(simplify(graph)) : missing;
+}
+
 std::string engine_obstacle(const Graph& graph) {
-  const std::vector<std::string> missing = missing_operators(graph);
+  const std::vector<std::string> missing = blocking_operators(graph);
   if (missing.empty()) return feeding_obstacle(graph);
   return text("the engine lacks the operator{} {}", missing.size() > 1 ? "s" : "", join(missing));
 }

@@ -1,7 +1,8 @@
 #pragma once
 
-// What keeps a graph from being run. Each gives a phrase that names it, or nothing.
+// What keeps a graph from being run. An obstacle is a phrase that names it, or nothing.
 #include <string>
+#include <vector>
 
 #include "ir/graph.h"
 
@@ -10,7 +11,10 @@ namespace burnish {
 /// An input or output that no Runner can pass, such as a string or a sequence.
 std::string feeding_obstacle(const Graph& graph);
 
-/// The operators that the engine lacks, or else `feeding_obstacle`.
+/// The `missing_operators` that are still there when the engine has simplified the graph.
+std::vector<std::string> blocking_operators(const Graph& graph);
+
+/// Those operators, or else `feeding_obstacle`.
 std::string engine_obstacle(const Graph& graph);
 
 }  // namespace burnish

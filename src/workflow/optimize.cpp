@@ -97,7 +97,11 @@ class Optimization {
     // That ONNX Runtime cannot load the user's file, which may need a library of operators, says nothing against it.
     const bool as_baseline_does =
         entrant.form != Form::kEngine && !subject_.given_files.empty() && !entrants_.front().runner;
-    if (!entrant.standing() && as_baseline_does) entrant.candidate.status = Status::kUnverified;
+    if (entrant.standing() || !as_baseline_does) return;
+    entrant.candidate.status = Status::kUnverified;
+    // The baseline's reason names the user's file, and not one that is about to be removed.
+    if (const std::string& reason = entrants_.front().candidate.reason; !reason.empty())
+      entrant.candidate.reason = reason;
   }
 
   bool any_running() const {

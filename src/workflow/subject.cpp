@@ -11,9 +11,9 @@
 #include "measure/weights.h"
 #include "passes/fix_dimensions.h"
 #include "passes/outputs.h"
-#include "runners/engine_runner.h"
 #include "runtime/artifact.h"
 #include "workflow/forms.h"
+#include "workflow/obstacles.h"
 #include "workflow/onnx_input.h"
 #include "workflow/source.h"
 #include "workflow/stored_probes.h"
@@ -154,7 +154,7 @@ Subject prepare_subject(Host& host, const BuildOptions& options, Progress& progr
     subject.model =
         subject.with_graph(with_context("--shape", [&] { return fix_dimensions(subject.graph(), options.shape); }));
   }
-  if (subject.rewrite) subject.rewrite->missing_operators = missing_operators(subject.graph());
+  if (subject.rewrite) subject.rewrite->missing_operators = blocking_operators(subject.graph());
   // The constants of an ONNX file may well be infinite, as a mask's fill is.
   if (subject.graph().origin) return subject;
   progress.minor_step("reading the weights");

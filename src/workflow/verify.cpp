@@ -97,7 +97,7 @@ class Comparison {
       result_.notes.push_back(text("Inner values could not be compared: {}.", error.what()));
     }
     if (!inner || inner->value == at_output.value) return at_output;
-    inner->message = text("{}; the first value to differ is {}", at_output.message, inner->message);
+    inner->message = text("{}; the difference starts where {}", at_output.message, inner->message);
     inner->output = at_output.output;
     return *inner;
   }

@@ -108,18 +108,19 @@ void Workshop::write(Entrant& entrant) {
 void Workshop::write(Entrant& entrant, const Graph& graph) {
   const fs::path folder = scratch_ / std::to_string(written_++);
   fs::create_directories(folder);
+  int64_t nodes = node_count(graph);
   if (entrant.form == Form::kEngine) {
     write_artifact(lay_out_weights(subject_.with_graph(graph)), folder / kArtifactName);
     entrant.files = {folder / kArtifactName};
   } else {
-    OnnxWriteOptions options{.notes = &entrant.notes};
+    OnnxWriteOptions options{.notes = &entrant.notes, .node_count = &nodes};
     if (!graph.origin) options.metadata = subject_.model.metadata;  // An ONNX file keeps its own.
     entrant.files = write_onnx(graph, folder / kOnnxName, options);
     entrant.notes = as_sentences(entrant.notes);
     std::ranges::sort(entrant.files);
   }
   entrant.candidate.size_bytes = total_size(entrant.files);
-  entrant.candidate.nodes = node_count(graph);
+  entrant.candidate.nodes = nodes;
 }
 
 std::unique_ptr<Worker> Workshop::start(const Entrant& entrant, bool for_checking) const {

@@ -52,6 +52,27 @@ def test_every_family_in_plain_and_fused_form(tmp_path, family, task):
         assert_valid_and_like_the_engine(tmp_path / folder / "model.onnx", checkpoint, config)
 
 
+def test_a_classifier_opens_an_onnx_file_on_the_engine(tmp_path):
+    save_checkpoint(tmp_path / "checkpoint", task="text-classification")
+    burnish.export(tmp_path / "checkpoint", tmp_path / "plain", no_check=True)
+    texts = ["the cat sat on the mat", "hello"]
+    classifier = burnish.Classifier(tmp_path / "plain" / "model.onnx", device="cpu")
+    expected = burnish.Classifier(tmp_path / "checkpoint").predict(texts)
+    np.testing.assert_allclose(classifier.predict(texts), expected, atol=1e-4 * np.abs(expected).max(), strict=True)
+
+
+def test_padding_is_skipped_in_an_onnx_file(tmp_path):
+    config = save_checkpoint(tmp_path / "checkpoint", task="token-classification").config
+    burnish.export(tmp_path / "checkpoint", tmp_path / "plain", no_check=True)
+    file, feeds = tmp_path / "plain" / "model.onnx", padded_inputs(config)
+    report = burnish.optimize(file, tmp_path / "out", padding="skip", threads=1)
+    assert {each["status"] for each in report["candidates"]} == {"ok"}
+    expected = onnxruntime.InferenceSession(file).run(None, feeds)[0] * feeds["attention_mask"][..., None].astype(bool)
+    for runtime in [{"device": "cpu"}, {"providers": ["cpu"]}]:
+        (actual,) = burnish.InferenceSession(tmp_path / "out", **runtime).run(None, feeds)
+        np.testing.assert_allclose(actual, expected, atol=1e-4 * np.abs(expected).max(), strict=True)
+
+
 def test_a_sentence_pipeline_is_standard_onnx_with_named_axes(tmp_path):
     checkpoint = tmp_path / "checkpoint"
     model = save_sentence_transformer(checkpoint, pooling=["max", "lasttoken"], dense=[{"out_features": 7}])

@@ -38,6 +38,8 @@ def test_a_file_or_its_folder_runs_on_the_engine(model, tmp_path):
         session = burnish.InferenceSession(name, threads=1)
         assert (session.runtime, session.get_inputs()[0].shape) == ("burnish", ["batch", 8])
         assert_close(session.run(None, FEEDS), on_onnxruntime(model, FEEDS))
+    with pytest.raises(burnish.Error, match="takes the bytes of an ONNX file"):
+        burnish.InferenceSession(model.read_bytes())
     block(model.with_name("other.onnx"))
     with pytest.raises(burnish.Error, match="several ONNX files"):
         burnish.InferenceSession(model.parent)
@@ -54,6 +56,47 @@ def test_an_operator_that_the_engine_lacks_is_named(tmp_path):
     assert statuses(report) == ["ok", "ok", "ok", "failed"]
     assert report["rewrite"]["missing_operators"] == ["ai.onnx.ml.Scaler"]
     assert_close(burnish.InferenceSession(tmp_path / "out").run(None, FEEDS), [(FEEDS["x"] - 1) * 2])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "nodes", "blamed"),
+    [
+        (TensorProto.STRING, [node("Equal", ["x", "x"], ["y"])], "Equal (on string)"),
+        (
+            INT64,
+            [node("Cast", ["x"], ["s"], to=TensorProto.STRING), node("Equal", ["s", "s"], ["y"])],
+            "Cast (to string)",
+        ),
+        (BOOL, [node("Not", ["x"], ["y"], twice=1)], "Not (in this form)"),
+        (BOOL, [node("Mystery", ["x"], ["h"], domain="my"), node("Not", ["h"], ["y"])], "my.Mystery"),
+    ],
+)
+def test_only_the_cause_of_a_refusal_is_blamed(tmp_path, dtype, nodes, blamed):
+    path = save(tmp_path / "x.onnx", nodes, [port("x", [2], dtype)], [port("y", [2], BOOL)], opset=19, ir_version=9)
+    assert burnish.inspect(path)["missing_operators"] == [blamed]
+
+
+def test_a_sequence_that_simplifies_away_does_not_stop_the_engine(tmp_path):
+    nodes = [node("SplitToSequence", ["x", "two"], ["parts"], axis=1), node("SequenceAt", ["parts", "two"], ["y"])]
+    path = save(tmp_path / "x.onnx", nodes, [port("x", ["batch", 8])], [port("y", ["batch", 2])], {"two": np.int64(2)})
+    assert_close(burnish.InferenceSession(path, device="cpu").run(None, FEEDS), [FEEDS["x"][:, 4:6]])
+    report = optimize(path, tmp_path / "out")
+    assert (statuses(report), report["rewrite"]["missing_operators"]) == (["ok"] * 4, [])
+
+
+def test_nodes_are_counted_as_the_file_spells_them(tmp_path):
+    ports = [port("x", ["batch", 2, 3])], [port("y", ["batch", 2, 3])]
+    path = save(tmp_path / "x.onnx", [node("Softmax", ["x"], ["y"], axis=1)], *ports, opset=11)
+    report = burnish.export(path, tmp_path / "out")
+    assert report["rewrite"]["nodes_after"] == len(onnx.load(tmp_path / "out" / "model.onnx").graph.node) == 1
+
+
+@pytest.mark.parametrize("command", ["optimize", "export"])
+def test_a_file_that_onnxruntime_cannot_load_is_named_in_the_reason(tmp_path, command):
+    path = block(tmp_path / "x.onnx", last=CUSTOM)
+    report = document(command, path, "-o", tmp_path / "out")
+    (reason,) = {each["reason"] for each in report["candidates"] if each["status"] == "unverified"}
+    assert f"'{path}'" in reason
 
 
 @pytest.mark.parametrize("options", [{}, ORT])

@@ -93,6 +93,12 @@ def test_flops_of_convolutions(tmp_path):
     assert burnish.inspect(path)["flops"] == 2 * (6 * 8 * 8) * (2 * 3 * 3 + 5 * 2 * 2)
 
 
+def test_flops_of_a_transposed_product_over_a_batch(tmp_path):
+    nodes = [node("Gemm", ["x", "w"], ["y"], transA=1)]
+    path = save(tmp_path / "x.onnx", nodes, [port("x", [2, 3, 5])], [port("y", None)], {"w": normal(3, 7)}, opset=29)
+    assert burnish.inspect(path)["flops"] == 2 * (2 * 5 * 7) * 3
+
+
 def test_inspect_looks_into_subgraphs_and_says_what_it_could_not_count(tmp_path):
     def branch(inner):
         return helper.make_graph([inner], "branch", [], [port(inner.output[0], None)])

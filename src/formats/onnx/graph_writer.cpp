@@ -55,6 +55,12 @@ Message GraphWriter::encode() {
   return body;
 }
 
+void GraphWriter::add_node(Message& result, const Message& node, const std::string& domain) {
+  result.message(graph_field::kNode, node);
+  domains_.insert(domain);
+  ++node_count_;
+}
+
 // A sparse tensor goes back as it came: ONNX's type inference takes only a Constant node's for a dense one.
 void GraphWriter::add_constant(Message& body, const ConstantPtr& constant, const std::string& name, bool preset) {
   if (is_sparse(*constant) && carried::find(graph_.origin.get(), carried::kSparseInitializers) != nullptr) {
@@ -63,9 +69,7 @@ void GraphWriter::add_constant(Message& body, const ConstantPtr& constant, const
     using namespace node_field;
     Message value = start_attribute("sparse_value", attribute_field::kSparseTensor);
     value.message(attribute_field::kSparseTensor, tensors_.sparse(*constant, name));
-    body.message(graph_field::kNode,
-                 Message().string(kOutput, name).string(kOpType, "Constant").message(kAttribute, value));
-    domains_.insert("");
+    add_node(body, Message().string(kOutput, name).string(kOpType, "Constant").message(kAttribute, value), "");
   } else {
     body.message(graph_field::kInitializer, tensors_.dense(constant, name));
     if (ir_version_ >= kIrVersionOfPresets || preset) return;
@@ -77,7 +81,7 @@ void GraphWriter::add_nodes(Message& result, const Block& block, const std::vect
   using namespace node_field;
   const std::unordered_set<ValueId> returned(block.outputs.begin(), block.outputs.end());
   for (const Node& node : block.nodes) {
-    result.message(graph_field::kNode, encode_node(node));
+    add_node(result, encode_node(node), node.domain);
     // Other tools, and the reader, cannot be counted on to infer the types of a foreign operator.
     if (node.domain.empty() && (node.definition != nullptr || !graph_.origin)) continue;
     for (const ValueId output : node.outputs) {
@@ -89,9 +93,8 @@ void GraphWriter::add_nodes(Message& result, const Block& block, const std::vect
   for (size_t position = 0; position < output_names.size(); ++position) {
     const std::string made = names_.of(block.outputs[position]);
     if (made == output_names[position]) continue;
-    result.message(graph_field::kNode,
-                   Message().string(kInput, made).string(kOutput, output_names[position]).string(kOpType, "Identity"));
-    domains_.insert("");
+    add_node(result, Message().string(kInput, made).string(kOutput, output_names[position]).string(kOpType, "Identity"),
+             "");
   }
 }
 
@@ -126,7 +129,6 @@ Message GraphWriter::encode_node(const Node& node) {
   if (const std::string name = names_.of(node); !name.empty()) result.string(kName, name);
   result.string(kOpType, node.op);
   if (!node.domain.empty()) result.string(kDomain, node.domain);
-  domains_.insert(node.domain);
   for (const Attribute& attribute : node.attributes) {
     if (attribute.name == carried::kNodeFields) {
       result.fields(std::get<Encoded>(attribute.value).bytes);

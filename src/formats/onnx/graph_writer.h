@@ -20,8 +20,10 @@ class GraphWriter {
 
   /// Those of the nodes that `encode` wrote.
   const std::set<std::string>& domains() const { return domains_; }
+  int64_t node_count() const { return node_count_; }
 
  private:
+  void add_node(Message& result, const Message& node, const std::string& domain);
   void add_constant(Message& body, const ConstantPtr& constant, const std::string& name, bool preset);
   void add_nodes(Message& result, const Block& block, const std::vector<std::string>& output_names);
   Message encode_subgraph(const Node& node, size_t index);
@@ -35,6 +37,7 @@ class GraphWriter {
   TensorWriter& tensors_;
   Names names_;
   std::set<std::string> domains_;
+  int64_t node_count_ = 0;
 };
 
 }  // namespace burnish::onnx

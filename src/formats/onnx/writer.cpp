@@ -51,6 +51,7 @@ Message encode_model(const Graph& graph, const OnnxWriteOptions& options, Tensor
   model.integer(kIrVersion, ir_version);
   if (const std::string* others = carried::find(&origin, carried::kModelFields)) model.fields(*others);
   model.message(kGraph, writer.encode());
+  if (options.node_count != nullptr) *options.node_count = writer.node_count();
 
   for (const std::string& domain : writer.domains()) {
     const auto given = options.domain_versions.find(domain);

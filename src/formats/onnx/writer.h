@@ -20,6 +20,8 @@ struct OnnxWriteOptions {
   int64_t max_inline_bytes = int64_t{256} << 20;
   /// Receives a sentence when the opset or IR version of the graph's origin has to be raised.
   std::vector<std::string>* notes = nullptr;
+  /// Receives the number of nodes in the file, which an older opset may spell with more or fewer than the graph has.
+  int64_t* node_count = nullptr;
 };
 
 /// Streams a graph that has none of Burnish's own operators to `path`, with the weights in `<path>_data` when it is
