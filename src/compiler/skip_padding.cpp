@@ -21,6 +21,10 @@ class RowPacker {
       : b_(rewriter), demand_(demand), mask_(mask), held_(rewriter.source().values.size(), RowSet::kAll) {}
 
   bool rewrite(const Node& node) {
+    if (!node.blocks.empty()) {  // Demand is not followed into subgraphs, which get all rows of what they read.
+      b_.copy(node, [](Rewriter&, const Node&) { return false; });
+      return true;
+    }
     const Role role = demand_.role(node);
     if (role == Role::kOpaque) return false;
     b_.replace(node, {build(node, role)});
