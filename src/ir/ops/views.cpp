@@ -23,13 +23,24 @@ bool is_product_of_adjacent_axes(const Dim& size, const Shape& shape) {
   return false;
 }
 
+// Whether `size` is zero whenever `entry` is, so that copying it changes nothing.
+bool vanishes_with(const Dim& size, const Dim& entry) {
+  if (size == entry || size.divided_by(entry).known()) return true;
+  if (entry.divided_by(size).value().value_or(0) > 0) return true;
+  return entry.never_negative() && !size.value() && broadcasts_into(entry, size);
+}
+
 // Whether a symbolic entry of Reshape's target is the size that results: it might also come out as -1, or as a zero
 // that copies another size. Inference makes its one assumption here. Where the entry can be zero only for an empty
 // input, as `length` in [batch * length, 8] -> [batch, length, 8], that zero is taken as a size, as exporters mean it.
-bool is_size(const Dim& entry, size_t axis, const TensorType& data, bool zero_copies) {
+// Copying would then be an error, unless another entry is zero too. Beside a -1 it never is, so nothing is assumed.
+bool is_size(const Shape& target, size_t axis, const TensorType& data, bool zero_copies) {
+  const Dim& entry = target[axis];
   if (zero_copies ? is_positive(entry) : entry.never_negative()) return true;
   if (!data.shape) return false;
   const Shape& sizes = *data.shape;
+  const bool has_open_size = std::ranges::count(target, Dim(-1)) > 0;
+  if (zero_copies && has_open_size && axis < sizes.size() && !vanishes_with(sizes[axis], entry)) return false;
   if (is_product_of_adjacent_axes(entry, sizes)) return true;
   if (!entry.never_negative()) return false;
   if (axis >= sizes.size() || element_count(sizes).divided_by(entry).known()) return true;
@@ -75,7 +86,7 @@ Types infer_reshape(const TypeQuery& query) {
       size = Dim::unknown();
     } else if (size == 0 && zero_copies) {
       size = data.shape ? data.dim(axis) : Dim::unknown();
-    } else if (!checked_size(size).value() && !is_size(size, axis, data, zero_copies)) {
+    } else if (!checked_size(size).value() && !is_size(target, axis, data, zero_copies)) {
       size = reshaped_size(data, target, axis, zero_copies);
     }
   }
