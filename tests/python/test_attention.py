@@ -33,7 +33,7 @@ def assert_same(actual, expected):
 def check_every_form(path, family, folder):
     """On the engine, and on ONNX Runtime once Burnish has rewritten the file. Gives what was fused."""
     report = burnish.compile(path, output=folder / "model.burnish", no_check=True)
-    burnish.optimize(path, output=folder / "out", precision="fp32", no_check=True)
+    burnish.export(folder / "model.burnish", folder / "out", no_check=True)
     sessions = [burnish.InferenceSession(model, device="cpu", threads=1) for model in (path, folder / "model.burnish")]
     for mask in MASKS:
         inputs = inputs_for(family, mask)

@@ -94,7 +94,9 @@ struct Stack {
   /// Of an operand of a MatMul whose result has the shape `scores`.
   Layout layout_of(const TensorType& operand, const Shape& scores, Role row, Role column) const {
     if (operand.dims().size() != scores.size()) fail("its products broadcast operands of different ranks");
-    if (!operand.dim(row == Role::kFeature ? -2 : -1).value()) fail("the width of a head is not known");
+    const auto width = operand.dim(row == Role::kFeature ? -2 : -1).value();
+    if (!width) fail("the width of a head is not known");
+    if (*width == 0) fail("its heads are empty");
     Layout layout(scores.size() - 2);
     if (scores.size() == 3 && operand.dim(0) != 1) {
       layout[0] = {{Role::kBatch, operand.dim(0).divided_by(heads)}, {Role::kHead, heads}};
@@ -227,8 +229,9 @@ ValueId build_from_path(Rewriter& b, const ScorePath& path, const Node& mixing) 
   draft.take(b, {sources_of(path.product->inputs[0], scores, Role::kPosition, Role::kFeature),
                  sources_of(path.product->inputs[1], scores, Role::kFeature, Role::kPosition),
                  sources_of(mixing.inputs[1], result, Role::kPosition, Role::kFeature)});
-  if (b.type(draft.inputs[0]).dim(0) == 1 && b.type(draft.inputs[1]).dim(0) != 1) {
-    fail("one set of queries is broadcast over a batch of keys");
+  const auto is_single = [&](size_t operand) { return b.type(draft.inputs[operand]).dim(0) == 1; };
+  if (is_single(ops::kQuery) && !(is_single(ops::kKey) && is_single(ops::kValue))) {
+    fail("one set of queries is broadcast over a batch of keys or values");
   }
   return stack.restored(b, draft.build(b), result);
 }

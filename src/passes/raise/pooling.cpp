@@ -49,10 +49,14 @@ bool is_total_of(Rewriter& b, ValueId value, ValueId weights) {
   return per_key_value(b, summed, has_rank(graph, summed, 3) ? kTokenAxes : ScoreAxes{kBatch, kKey}) == weights;
 }
 
-bool emit(Raiser& b, const Node& node, ValueId tokens, ValueId weights, const char* mode) {
+// `masked` makes what is reduced out of the tokens. Pool does not repeat them, as that may.
+bool emit(Raiser& b, const Node& node, const Node& masked, ValueId tokens, ValueId weights, const char* mode) {
   const Graph& graph = b.source();
   if (!has_rank(graph, tokens, 3) || graph.type(tokens).dim(2) != graph.type(node.output()).dim(1)) return false;
-  if (graph.type(tokens).dim(0) == 1 && b.type(weights).dim(0) != 1) return false;
+  for (const int64_t axis : {0, 1}) {
+    if (graph.type(tokens).dim(axis) == 1 && graph.type(masked.output()).dim(axis) != 1) return false;
+  }
+  if (graph.type(tokens).dim(0) == 1 && graph.type(node.output()).dim(0) != 1) return false;
   const ValueId pooled = b.op("Pool", {b.mapped(tokens), weights}, {{"mode", mode}});
   if (!b.type(pooled).shape) return false;
   b.replace(node, {pooled});
@@ -69,7 +73,7 @@ bool raise_mean(Raiser& b, const Node& node) {
   for (size_t side = 0; total != kNone && side < 2; ++side) {
     const ValueId weights = per_key_value(b, product->inputs[1 - side], kTokenAxes);
     if (weights != kNone && is_total_of(b, total, weights)) {
-      return emit(b, node, product->inputs[side], weights, root != nullptr ? "mean_sqrt" : "mean");
+      return emit(b, node, *product, product->inputs[side], weights, root != nullptr ? "mean_sqrt" : "mean");
     }
   }
   return false;
@@ -81,7 +85,7 @@ bool raise_max(Raiser& b, const Node& node) {
     if (number_in(b.source(), choice->inputs[3 - side]) != ops::kMaxPoolFloor) continue;
     const ValueId condition = per_key_value(b, choice->inputs[0], kTokenAxes);
     if (condition == kNone) return false;
-    return emit(b, node, choice->inputs[side], side == 1 ? condition : b.op("Not", {condition}), "max");
+    return emit(b, node, *choice, choice->inputs[side], side == 1 ? condition : b.op("Not", {condition}), "max");
   }
   return false;
 }
