@@ -95,6 +95,7 @@ class Counter {
 
   double of_blocks(const Node& node) {
     std::vector<double> counts;
+    counts.reserve(node.blocks.size());
     for (const Block& block : node.blocks) counts.push_back(of(block));
     const auto [least, most] = std::ranges::minmax(counts);
     if (node.is("If") && least < most) gaps_.insert("the cheaper branch of an If is counted");

@@ -7,6 +7,7 @@
 #include "runners/engine_runner.h"
 #include "targets/lower.h"
 #include "workflow/obstacles.h"
+#include "workflow/output_folder.h"
 #include "workflow/source.h"
 
 namespace burnish {
@@ -106,7 +107,11 @@ Session open_session(Host& host, const Source& source, const SessionOptions& opt
     fail("'{}' has no part '{}'", source.path, options.part);
   }
   // The ONNX file of a folder that Burnish wrote was checked and chosen for ONNX Runtime.
-  if (!options.providers.empty() || (is_onnx && source.is_output && options.device.empty())) {
+  const auto is_for_onnxruntime = [&] {
+    const bool named = source.path.filename() == kOnnxName && is_output_folder(source.folder);
+    return source.is_output || (named && !host.onnxruntime_library().empty());
+  };
+  if (!options.providers.empty() || (is_onnx && options.device.empty() && is_for_onnxruntime())) {
     return open_on_onnxruntime(host, source, options);
   }
   if (is_onnx) return open_onnx_on_engine(host, source, options);
