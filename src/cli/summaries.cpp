@@ -42,7 +42,10 @@ std::string show(std::string_view pattern, std::optional<double> number) {
 
 std::string show_latency(std::optional<double> ms) { return show(ms < 1 ? "{:.3f} ms" : "{:.2f} ms", ms); }
 
-std::string show_size(std::optional<int64_t> bytes) { return bytes ? text("{:.1f} MB", *bytes / 1e6) : "-"; }
+std::string show_size(std::optional<int64_t> bytes) {
+  if (!bytes) return "-";
+  return *bytes < 100'000 ? text("{:.1f} kB", *bytes / 1e3) : text("{:.1f} MB", *bytes / 1e6);
+}
 
 std::string candidate_table(const Report& report) {
   std::vector<Row> rows = {{"candidate", "runtime", "status", "loss", "latency", "speed-up", "size", ""}};
@@ -138,7 +141,9 @@ std::string profile_table(const BenchResult& result) {
 }
 
 std::string show_count(double count) {
-  for (const char* unit : {"", " thousand", " million", " billion"}) {
+  if (count < 1e6) return text("{:.0f}", count);
+  count /= 1e6;
+  for (const char* unit : {" million", " billion"}) {
     if (count < 1000) return text("{:.4g}{}", count, unit);
     count /= 1000;
   }
