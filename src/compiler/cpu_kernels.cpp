@@ -25,13 +25,14 @@ std::vector<Tensor> weights_of(const Graph& graph, const Node& gemm) {
 }
 
 // After the last comes the first, of the next call. Inside a subgraph there is no telling.
-const Node& next_gemm(const Graph& graph, const Node& gemm) {
+std::vector<Tensor> weights_after(const Graph& graph, const Node& gemm) {
   const std::vector<Node>& nodes = graph.body.nodes;
-  if (std::less()(&gemm, nodes.data()) || !std::less()(&gemm, nodes.data() + nodes.size())) return gemm;
+  if (std::less()(&gemm, nodes.data()) || !std::less()(&gemm, nodes.data() + nodes.size()))
+    return weights_of(graph, gemm);
   size_t place = &gemm - nodes.data();
   do place = (place + 1) % nodes.size();
   while (!nodes[place].is("PackedGemm"));
-  return nodes[place];
+  return weights_of(graph, nodes[place]);
 }
 
 std::unique_ptr<Kernel> make_transformer_kernel(const Graph& graph, const Node& node, Isa isa) {
@@ -39,7 +40,7 @@ std::unique_ptr<Kernel> make_transformer_kernel(const Graph& graph, const Node& 
   const Attributes& attributes = node.attributes;
   if (node.is("PackedGemm")) {
     return cpu::make_gemm(routines, static_cast<cpu::Activation>(attributes.integer("activation")),
-                          weights_of(graph, node), weights_of(graph, next_gemm(graph, node)));
+                          weights_of(graph, node), weights_after(graph, node));
   }
   if (node.is("SumNorm")) return cpu::make_sum_norm(routines, attributes.real("epsilon"));
   if (node.is("GroupNorm") && cpu_implements(graph, node)) {

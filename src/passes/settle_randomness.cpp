@@ -26,7 +26,7 @@ bool is_random(const Graph& graph, const Node& node) {
 }
 
 template <class T>
-T setting(const Node& node, std::string_view name, T otherwise) {
+T setting(const Node& node, std::string_view name, const T& otherwise) {
   const T* value = std::get_if<T>(node.attributes.find(name));
   return value != nullptr ? *value : otherwise;
 }

@@ -142,6 +142,7 @@ class Context::Call {
   // A step that makes its own tensors.
   void run_owning(const Plan::Step& step) {
     std::vector<Tensor> inputs;
+    inputs.reserve(step.inputs.size());
     for (const Plan::Slot slot : step.inputs) inputs.push_back(Tensor::borrow(view_of(slot)));
     const auto run_block = [&](size_t block, std::span<const Tensor> arguments) {
       if (block >= step.blocks.size()) fail("a subgraph is missing");

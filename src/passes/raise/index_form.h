@@ -19,7 +19,7 @@ struct IndexForm {
   };
 
   Dim offset = 0;
-  std::array<Term, 4> terms;
+  std::array<Term, 4> terms = {Term(), Term(), Term(), Term()};
 
   const Term& operator[](ScoreAxis axis) const { return terms[static_cast<size_t>(axis)]; }
   static IndexForm counting(ScoreAxis axis, const Term& term, const Dim& first);

@@ -19,7 +19,7 @@ bool joins_last_axis(const Graph& graph, const Node* node) {
 
 /// Rows that are put together from the first and the second elements of their pairs.
 struct Pairing {
-  std::array<ValueId, 2> halves;
+  std::array<ValueId, 2> halves = {ValueId::kNone, ValueId::kNone};
   bool interleaved;
 };
 

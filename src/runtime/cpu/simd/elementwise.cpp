@@ -213,7 +213,7 @@ template <class From, class To, bool kFromTruth>
 HWY_INLINE To converted(From value, From /*unused*/) {
   if constexpr (kFromTruth) return static_cast<To>(static_cast<int32_t>(value != 0));
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-    if (value != value) return 0;
+    if (std::isnan(value)) return 0;
     if (value >= static_cast<From>(std::numeric_limits<To>::max())) return std::numeric_limits<To>::max();
     if (value <= static_cast<From>(std::numeric_limits<To>::min())) return std::numeric_limits<To>::min();
   }
