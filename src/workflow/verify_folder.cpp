@@ -22,6 +22,7 @@ namespace {
 
 void check_answers(Examinee& model, const std::vector<AnsweredProbe>& probes, Verification& result) {
   std::vector<NoiseFloor::Inputs> batches;
+  batches.reserve(probes.size());
   for (const AnsweredProbe& probe : probes) batches.emplace_back(probe.inputs);
   for (const AnsweredProbe& probe : probes) {
     ++result.calls;

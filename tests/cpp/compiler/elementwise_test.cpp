@@ -51,8 +51,10 @@ INSTANTIATE_TEST_SUITE_P(EveryIsa, Elementwise, ::testing::ValuesIn(supported_is
 Tensor floats_of_every_size(bool finite = false) {
   std::vector<float> values = {0, -0.0F, 88.7F, 88.8F, -87.5F, -103, -105, 999999, 1000001, 8388607.5F};
   if (!finite) values.insert(values.end(), {kInfinity, -kInfinity, kNaN});
-  for (double size = 1e-45; size < 3.4e38; size *= 1.37) {
+  double size = 1e-45;
+  while (size < 3.4e38) {
     values.insert(values.end(), {static_cast<float>(size), static_cast<float>(-size)});
+    size *= 1.37;
   }
   for (int step = -2400; step <= 2400; ++step) values.push_back(static_cast<float>(step) / 200);
   for (int step = 1; step < 200; ++step) values.push_back(static_cast<float>(step * std::numbers::pi / 2));

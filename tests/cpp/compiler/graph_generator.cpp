@@ -273,6 +273,7 @@ class Generator {
     Term result;
     for (size_t i = 0; i < kTrials; ++i) {
       std::vector<Tensor> inputs;
+      inputs.reserve(operands.size());
       for (const Term& operand : operands) inputs.push_back(operand.trials[i]);
       const Tensor& value = result.trials[i] = evaluate(node, inputs)[0];
       const auto moderate = [](double element) { return std::abs(element) <= kMaxMagnitude; };

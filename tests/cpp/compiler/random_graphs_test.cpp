@@ -115,7 +115,9 @@ TEST(RandomGraphs, KeepTheirResults) {
   uint32_t first = 0;
   uint32_t count = 100;
   if (const char* seeds = std::getenv("BURNISH_TEST_SEEDS")) {
-    ASSERT_EQ(std::sscanf(seeds, "%u:%u", &first, &count), 2);
+    const std::string range = seeds;
+    first = std::stoul(range);
+    count = std::stoul(range.substr(range.find(':') + 1));
   }
   ThreadPool pool(1);
   size_t call_count = 0;

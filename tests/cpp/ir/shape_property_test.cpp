@@ -23,7 +23,8 @@ class RandomShapes : public Builder {
       try {
         tensors_.push_back(next(any()));
         output(text("y{}", i), tensors_.back());
-      } catch (const Error&) {  // A rule refused what was drawn.
+      } catch (const Error&) {
+        continue;  // A rule refused what was drawn.
       }
     }
   }
