@@ -205,7 +205,7 @@ def test_opens_files_and_exports(checkpoint, optimized, reference, feeds, tmp_pa
     burnish.export(checkpoint, tmp_path)
     for model, device in [
         (optimized / "model.burnish", "cpu"),
-        (optimized / "model.onnx", "cpu"),
+        (optimized / "model.onnx", "CPUExecutionProvider"),
         (tmp_path, "CPUExecutionProvider"),
     ]:
         session = burnish.InferenceSession(model, threads=1)
