@@ -1,5 +1,5 @@
-#include "ir/ops/families.h"
 #include "ir/ops/normalization.h"
+#include "ir/ops/families.h"
 #include "ir/ops/support.h"
 
 namespace burnish::ops {
