@@ -1,6 +1,7 @@
 #include "base/cpu.h"
 
 #include <sched.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <array>
@@ -16,7 +17,8 @@
 namespace burnish {
 namespace {
 
-constexpr std::array<std::string_view, 4> kIsaNames = {"portable", "neon", "avx2", "avx512"};
+constexpr auto kIsaNames =
+    std::to_array<std::string_view>({"portable", "neon", "neon-dot", "avx2", "avx512", "avx512-vnni", "avx512-bf16"});
 
 // Empty when the file is absent, as any of the kernel's may be.
 std::string read_setting(const std::filesystem::path& path) {
@@ -63,10 +65,13 @@ std::vector<Isa> supported_isas() {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw")) {
       isas.push_back(Isa::kAvx512);
+      if (__builtin_cpu_supports("avx512vnni")) isas.push_back(Isa::kAvx512Vnni);
+      if (isas.back() == Isa::kAvx512Vnni && __builtin_cpu_supports("avx512bf16")) isas.push_back(Isa::kAvx512Bf16);
     }
   }
 #elif defined(__aarch64__)
   isas.push_back(Isa::kNeon);
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) isas.push_back(Isa::kNeonDot);
 #endif
   return isas;
 }

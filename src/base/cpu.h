@@ -9,7 +9,10 @@
 namespace burnish {
 
 /// The instruction sets that kernels are compiled for, from least to most capable within an architecture.
-enum class Isa : uint8_t { kPortable, kNeon, kAvx2, kAvx512 };
+enum class Isa : uint8_t { kPortable, kNeon, kNeonDot, kAvx2, kAvx512, kAvx512Vnni, kAvx512Bf16 };
+
+/// Whether one instruction adds four products of bytes to a 32-bit sum.
+constexpr bool has_byte_dot(Isa isa) { return isa == Isa::kNeonDot || isa >= Isa::kAvx512Vnni; }
 
 std::string to_string(Isa isa);
 

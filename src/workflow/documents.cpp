@@ -32,6 +32,30 @@ void add_environment(Json& json, const Environment& environment) {
   json["versions"] = {{"burnish", version()}, {"onnxruntime", or_null(environment.onnxruntime_version)}};
 }
 
+Json json_of(const LossMeaning& meaning) {
+  Json json = {{"flips", Json()}, {"neighbours", Json()}, {"accuracy", Json()}};
+  if (const auto& flips = meaning.flips) {
+    json["flips"] = {{"count", flips->count}, {"of", flips->of}, {"examples", Json::array()}};
+    for (const Flip& flip : flips->examples) {
+      json["flips"]["examples"].push_back({{"sample", flip.sample},
+                                           {"text", flip.is_private ? Json() : or_null(flip.text)},
+                                           {"before", flip.before},
+                                           {"after", flip.after}});
+    }
+  }
+  if (const auto& found = meaning.neighbours) {
+    json["neighbours"] = {{"kept", found->kept}, {"queries", found->queries}, {"among", found->among}};
+  }
+  if (const auto& accuracy = meaning.accuracy) {
+    json["accuracy"] = {{"before", accuracy->before}, {"after", accuracy->after}, {"of", accuracy->of}};
+  }
+  return json;
+}
+
+Json json_of(const SplitRecord& split) {
+  return {{"calibration", split.calibration}, {"selection", split.selection}, {"held_out", split.held_out}};
+}
+
 Json json_of(const Candidate& candidate, const Report& report) {
   Json json = {{"name", candidate.name},
                {"runtime", candidate.runtime},
@@ -46,6 +70,13 @@ Json json_of(const Candidate& candidate, const Report& report) {
                {"size_bytes", or_null(candidate.size_bytes)},
                {"nodes", or_null(candidate.nodes)},
                {"files", candidate.files}};
+  json["method"] = or_null(candidate.method);
+  json["share_in_precision"] = or_null(candidate.share_in_precision);
+  json["kept"] = Json::array();
+  for (const auto& [name, reason, loss] : candidate.kept) {
+    json["kept"].push_back({{"name", name}, {"reason", reason}, {"loss", or_null(loss)}});
+  }
+  json["meaning"] = json_of(candidate.meaning);
   Json part = json;
   part["name"] = report.part;
   json["parts"] = Json::array({part});
@@ -150,6 +181,7 @@ std::string document(const Report& report) {
   json["architecture"] = or_null(report.architecture);
   json["task"] = or_null(report.task);
   json["target"] = report.target;
+  json["precision"] = report.precision;
   json["shape"] = report.shape;
   json["padding"] = report.skip_padding ? "skip" : "exact";
   json["output"] = report.output.string();
@@ -159,6 +191,7 @@ std::string document(const Report& report) {
   for (const Candidate& candidate : report.candidates) json["candidates"].push_back(json_of(candidate, report));
   for (const OutputRole& role : report.outputs) json["outputs"].push_back(json_of(role));
   json["check"] = json_of(report.check);
+  json["split"] = report.split ? json_of(*report.split) : Json();
   json["workload"] = report.workload ? json_of(*report.workload) : Json();
   json["padding_gain"] = report.padding_gain ? json_of(*report.padding_gain) : Json();
   json["rewrite"] = report.rewrite ? json_of(*report.rewrite) : Json();

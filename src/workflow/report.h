@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "passes/raise.h"
+#include "workflow/lossy/meaning.h"
 #include "workflow/output_roles.h"
 #include "workflow/samples.h"
 
@@ -17,6 +18,14 @@ namespace burnish {
 enum class Status : uint8_t { kOk, kRejected, kFailed, kUnverified };
 
 std::string to_string(Status status);
+
+/// A layer or node that a lossy candidate leaves in fp32.
+struct KeptPart {
+  std::string name;
+  std::string reason;
+  /// What lowering it alone costs, where that was measured.
+  std::optional<double> loss;
+};
 
 struct Candidate {
   std::string name;
@@ -35,6 +44,19 @@ struct Candidate {
   std::optional<int64_t> nodes;
   /// Those in the output folder.
   std::vector<std::string> files;
+
+  /// Of a lossy one: how it was made, the share of the matmul weights that are in its precision, and what is not.
+  std::string method;
+  std::optional<double> share_in_precision;
+  std::vector<KeptPart> kept;
+  LossMeaning meaning;
+};
+
+/// How many samples each stage of choosing a precision saw. None is in two.
+struct SplitRecord {
+  int64_t calibration = 0;
+  int64_t selection = 0;
+  int64_t held_out = 0;
 };
 
 struct CheckRecord {
@@ -102,6 +124,8 @@ struct Report {
   std::string architecture;
   std::string part;
   std::string target;
+  /// As it was asked for.
+  std::string precision;
   DimSizes shape;
   bool skip_padding = false;
   std::filesystem::path output;
@@ -114,6 +138,7 @@ struct Report {
 
   std::vector<OutputRole> outputs;
   CheckRecord check;
+  std::optional<SplitRecord> split;
   std::optional<WorkloadRecord> workload;
   std::optional<PaddingGain> padding_gain;
   std::optional<RewriteRecord> rewrite;

@@ -55,6 +55,8 @@ class Samples {
   std::vector<Batch> batches(int64_t rows) const;
   size_t batch_count(int64_t rows) const;
   Batch batch(size_t index, int64_t rows) const;
+  /// The samples at `rows`, as one batch.
+  Batch batch_of(std::span<const int64_t> rows) const;
 
   /// A few small batches for the correctness check: several sizes, and right, left and holed masks where there is an
   /// `attention_mask`. Every row has a real token. They never hold the user's data, so they may be stored.
@@ -75,8 +77,6 @@ class Samples {
   /// The rows that every batch must have, if the model or the data fixes that.
   std::optional<int64_t> fixed_rows() const;
   void make_public_tokens(Host& host, const std::filesystem::path& folder);
-  /// The samples at `rows`, as one batch.
-  Batch batch_of(std::span<const int64_t> rows) const;
   /// `rows` indices, spread evenly over the samples from the shortest to the longest.
   std::vector<int64_t> typical_rows(int64_t rows) const;
   /// Sizes for every dimension: the data's where they cannot be chosen freely, and within the limits.

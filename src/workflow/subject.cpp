@@ -188,6 +188,7 @@ Report start_report(const std::string& command, const BuildOptions& options, con
           .architecture = metadata_of(subject.model, "architecture"),
           .part = subject.model.parts.front().name,
           .target = options.target,
+          .precision = options.precision,
           .shape = options.shape,
           .skip_padding = subject.skips_padding,
           .output = options.output,

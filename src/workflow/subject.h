@@ -18,6 +18,14 @@ struct BuildOptions {
   std::string task;
   std::string target = "cpu";
   std::string precision = "auto";
+  /// "blocks", "qdq", "qoperator" or "dynamic". Empty leaves it to Burnish.
+  std::string onnx_form;
+  /// "minmax", "percentile" or "entropy". Empty leaves it to Burnish.
+  std::string calibration;
+  bool keep_io_types = true;
+  /// These stay in fp32.
+  std::vector<std::string> keep_operators;
+  std::vector<std::string> keep_nodes;
   std::filesystem::path data;
   std::vector<LossLimit> max_loss;
   DimSizes shape;

@@ -32,6 +32,7 @@ std::vector<Operator> patches();
 std::vector<Operator> patterns();
 std::vector<Operator> pooling();
 std::vector<Operator> quantization();
+std::vector<Operator> quantized_linear();
 std::vector<Operator> quantized_matmul();
 std::vector<Operator> random();
 std::vector<Operator> recurrent();
@@ -75,6 +76,7 @@ inline constexpr std::array kFamilies = {
     patterns,
     pooling,
     quantization,
+    quantized_linear,
     quantized_matmul,
     random,
     recurrent,

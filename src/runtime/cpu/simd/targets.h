@@ -9,7 +9,7 @@
 #define HWY_DISABLE_PCLMUL_AES
 #define HWY_COMPILE_ALL_ATTAINABLE
 #define BURNISH_FOR_ISA(isa, table) \
-  ((isa) == Isa::kAvx512 ? N_AVX3::table : (isa) == Isa::kAvx2 ? N_AVX2::table : HWY_STATIC_NAMESPACE::table)
+  ((isa) >= Isa::kAvx512 ? N_AVX3::table : (isa) == Isa::kAvx2 ? N_AVX2::table : HWY_STATIC_NAMESPACE::table)
 #else
 // Vectors of unknown size cannot be held in arrays, as register tiles are.
 #define HWY_DISABLED_TARGETS HWY_ALL_SVE

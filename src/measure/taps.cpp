@@ -1,0 +1,63 @@
+#include "measure/taps.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/interrupt.h"
+#include "ir/rewriter.h"
+#include "runners/engine_runner.h"
+
+namespace burnish {
+namespace {
+
+Graph with_taps_as_outputs(const Graph& graph, std::span<const ValueId> values, const TapOptions& options) {
+  Rewriter rewriter(graph);
+  // What the file declared of its outputs is not true of these.
+  if (graph.origin) {
+    auto origin = std::make_shared<Origin>(*graph.origin);
+    origin->output_shapes.clear();
+    rewriter.set_origin(std::move(origin));
+  }
+  rewriter.apply(graph.body, [](Rewriter&, const Node&) { return false; });
+  for (size_t index = 0; index < values.size(); ++index) {
+    const ValueId value = rewriter.mapped(values[index]);
+    rewriter.output(text("#tap{}", index), options.summary ? options.summary(rewriter, value) : value);
+  }
+  return rewriter.finish();
+}
+
+// In place.
+TensorView without_padding(const TensorView& value, const TensorView* mask) {
+  const int rank = value.shape.rank();
+  if (mask == nullptr || rank < 3 || mask->shape != Extents{value.shape[0], value.shape[1]} || value.count() == 0) {
+    return value;
+  }
+  const int64_t row_bytes = value.size_bytes() / mask->count();
+  Extents shape(std::span(value.shape.begin() + 1, value.shape.end()));
+  shape[0] = 0;
+  for (int64_t row = 0; row < mask->count(); ++row) {
+    if (mask->real_at(row) == 0) continue;
+    if (shape[0] != row) std::copy_n(value.bytes() + row * row_bytes, row_bytes, value.bytes() + shape[0] * row_bytes);
+    ++shape[0];
+  }
+  return {value.dtype, shape, value.data};
+}
+
+}  // namespace
+
+void tap_values(const Graph& graph, std::span<const ValueId> values, const BatchStream& batches,
+                const TapOptions& options, FunctionRef<void(size_t, const TensorView&)> visit) {
+  if (values.empty() || batches.count == 0) return;
+  const auto runner = open_engine(Model{.parts = {{.graph = with_taps_as_outputs(graph, values, options)}}},
+                                  {.threads = options.threads});
+  for (size_t index = 0; index < batches.count; ++index) {
+    check_interrupt();
+    const std::vector<NamedTensor> inputs = batches.batch(index);
+    const std::vector<Tensor> taps = runner->run(inputs);
+    const TensorView* mask = options.summary ? nullptr : find_tensor(inputs, batches.mask);
+    for (size_t tap = 0; tap < taps.size(); ++tap) visit(tap, without_padding(taps[tap], mask));
+    if (options.on_progress) options.on_progress((index + 1.0) / batches.count);
+  }
+}
+
+}  // namespace burnish

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/graph.h"
+
+namespace burnish {
+
+/// What a precision is chosen for: the fp32 Linears or Convs that read one value, as Q, K and V do, or the Gathers of
+/// one table. Their weights are constants.
+struct Layer {
+  enum class Kind : uint8_t { kLinear, kConvolution, kTable };
+
+  Kind kind;
+  /// For reports. No two layers have the same.
+  std::string name;
+  /// The activation that the nodes read, or the table.
+  ValueId input;
+  std::vector<const Node*> nodes;
+  /// How many weights they have.
+  int64_t weights = 0;
+};
+
+/// Those outside subgraphs, in order. They point into `graph`.
+std::vector<Layer> layers_of(const Graph& graph);
+
+/// The layer of `layers` that has `node`, or null.
+const Layer* layer_with(std::span<const Layer* const> layers, const Node& node);
+
+}  // namespace burnish

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "measure/taps.h"
+#include "passes/precision/layers.h"
+#include "workflow/forms.h"
+#include "workflow/subject.h"
+
+namespace burnish {
+
+/// What every method works on. It outlives them.
+struct Workpiece {
+  /// With its large operators raised.
+  const Graph& graph;
+  std::vector<Layer> layers;
+  /// Never empty, but made up where `realistic` is false.
+  BatchStream calibration;
+  bool realistic = false;
+  /// Whether the engine can run the graph, which measuring anything inside it needs.
+  bool runs_on_engine = true;
+  const BuildOptions& options;
+  Progress& progress;
+};
+
+/// A lossy model, ready for the writer of its form.
+struct Lowered {
+  Graph graph;
+  /// What the method itself left in fp32, beyond the layers that it was not given.
+  std::vector<KeptPart> kept;
+  std::vector<std::string> notes;
+  /// Said to the user if this becomes a result.
+  std::vector<std::string> warnings;
+};
+
+/// One way to lower the precision of a model's layers. It measures what it needs once, when it first needs it.
+class Method {
+ public:
+  using Chosen = std::span<const Layer* const>;
+
+  struct Traits {
+    /// The candidate's, such as "onnx-int8-qdq".
+    std::string name;
+    std::string precision;
+    /// kEngine, or kFusedOnnx for any ONNX file.
+    Form form = Form::kFusedOnnx;
+    /// A phrase for the report, such as "static int8 as QDQ, calibrated by percentile".
+    std::string description;
+  };
+
+  virtual ~Method() = default;
+
+  virtual Traits traits() const = 0;
+  virtual bool takes(const Layer& layer) const = 0;
+  /// A graph on which the engine gives the answers of `lower(chosen)`, to within rounding. It is asked for once for
+  /// each layer when a mix is searched for, so it should compute no weight twice.
+  virtual Graph emulate(Chosen chosen) = 0;
+  /// With the `chosen` layers, which it takes, in its precision, and the others in fp32.
+  virtual Lowered lower(Chosen chosen) = 0;
+};
+
+}  // namespace burnish
