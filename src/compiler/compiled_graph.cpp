@@ -64,7 +64,7 @@ const CompiledGraph::Entry& CompiledGraph::entry_for(std::span<const size_t> out
 
 Plan CompiledGraph::plan(const Graph& graph) const {
   const Graph supported = decompose(graph, [](const Graph&, const Node& node) { return !node.is("ZeroPadding"); });
-  const Graph lowered = fuse_elementwise(lower_for_cpu(lower_math(supported), cpu::routines_for(isa_), fuse_), fuse_);
+  const Graph lowered = fuse_elementwise(lower_for_cpu(lower_math(supported), isa_, fuse_), fuse_);
   return make_plan(lowered, [&](const Graph& whole, const Node& node) { return make_cpu_kernel(whole, node, isa_); });
 }
 

@@ -5,10 +5,13 @@
 
 #include "compiler/cpu_lowering.h"
 #include "compiler/elementwise_fusion.h"
+#include "compiler/engine_ops.h"
 #include "compiler/image/ops.h"
 #include "compiler/math_kernels.h"
 #include "compiler/movement_kernels.h"
+#include "compiler/row_encoding.h"
 #include "ir/ops/rotary.h"
+#include "runtime/cpu/gemm.h"
 #include "runtime/cpu/group_norm.h"
 #include "runtime/cpu/kernels.h"
 #include "runtime/cpu/recurrence.h"
@@ -16,33 +19,41 @@
 namespace burnish {
 namespace {
 
-std::vector<Tensor> weights_of(const Graph& graph, const Node& gemm) {
-  std::vector<Tensor> weights;
-  for (size_t input = 3; input < gemm.inputs.size(); input += 2) {
-    weights.push_back(graph.constant(gemm.inputs[input])->materialize());
+cpu::GemmSettings settings_of(const Graph& graph, const Node& gemm, Isa isa) {
+  const Attributes& attributes = gemm.attributes;
+  cpu::GemmSettings settings{.weight_type = static_cast<DType>(attributes.integer("weight_type")),
+                             .reads = engine_ops::encoding_of(attributes.integers("reads")).layout,
+                             .activation = static_cast<cpu::Activation>(attributes.integer("activation")),
+                             .writes = encoder_of(gemm, isa)};
+  for (size_t first = cpu::kFirstMatrixOperand; first < gemm.inputs.size(); first += cpu::kOperandsPerMatrix) {
+    const auto elements = [&](size_t operand) {
+      const ConstantPtr constant = graph.constant(gemm.input(first + operand));
+      return constant ? constant->materialize() : Tensor();
+    };
+    settings.matrices.push_back(
+        {elements(cpu::kGemmWeights), elements(cpu::kGemmScales), elements(cpu::kGemmZeroPoints)});
   }
-  return weights;
+  return settings;
 }
 
 // After the last comes the first, of the next call. Inside a subgraph there is no telling.
-std::vector<Tensor> weights_after(const Graph& graph, const Node& gemm) {
+const Node& gemm_after(const Graph& graph, const Node& gemm) {
   const std::vector<Node>& nodes = graph.body.nodes;
-  if (std::less()(&gemm, nodes.data()) || !std::less()(&gemm, nodes.data() + nodes.size()))
-    return weights_of(graph, gemm);
+  if (std::less()(&gemm, nodes.data()) || !std::less()(&gemm, nodes.data() + nodes.size())) return gemm;
   size_t place = &gemm - nodes.data();
   do place = (place + 1) % nodes.size();
   while (!nodes[place].is("PackedGemm"));
-  return weights_of(graph, nodes[place]);
+  return nodes[place];
 }
 
 std::unique_ptr<Kernel> make_transformer_kernel(const Graph& graph, const Node& node, Isa isa) {
   const cpu::Routines& routines = cpu::routines_for(isa);
   const Attributes& attributes = node.attributes;
   if (node.is("PackedGemm")) {
-    return cpu::make_gemm(routines, static_cast<cpu::Activation>(attributes.integer("activation")),
-                          weights_of(graph, node), weights_after(graph, node));
+    return cpu::make_gemm(isa, settings_of(graph, node, isa), settings_of(graph, gemm_after(graph, node), isa));
   }
-  if (node.is("SumNorm")) return cpu::make_sum_norm(routines, attributes.real("epsilon"));
+  if (node.is("EncodeRows")) return cpu::make_encode_rows(encoder_of(node, isa).value());
+  if (node.is("SumNorm")) return cpu::make_sum_norm(routines, attributes.real("epsilon"), encoder_of(node, isa));
   if (node.is("GroupNorm") && cpu_implements(graph, node)) {
     return cpu::make_group_norm(isa, attributes.integer("groups"), attributes.real("epsilon"), false);
   }
@@ -59,7 +70,8 @@ std::unique_ptr<Kernel> make_transformer_kernel(const Graph& graph, const Node& 
                                           .causal = attributes.integer("causal") != 0,
                                           .mask_fill = attributes.real("mask_fill"),
                                           .guard = ops::softmax_guard(attributes),
-                                          .distance_bias = bias ? bias->materialize() : Tensor()});
+                                          .distance_bias = bias ? bias->materialize() : Tensor(),
+                                          .encoder = encoder_of(node, isa)});
   }
   return nullptr;
 }

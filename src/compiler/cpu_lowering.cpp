@@ -1,10 +1,13 @@
 #include "compiler/cpu_lowering.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "compiler/engine_ops.h"
+#include "compiler/row_encoding.h"
 #include "ir/ops/attention.h"
 #include "ir/rewriter.h"
+#include "runtime/cpu/gemm.h"
 #include "runtime/cpu/kernels.h"
 
 namespace burnish {
@@ -22,10 +25,12 @@ struct LinearChain {
 // The chain that ends with `node`, if one does.
 LinearChain match_chain(const Rewriter& b, const Node& node) {
   const Graph& graph = b.source();
-  if (node.is("Linear")) return {cpu_implements(graph, node) ? &node : nullptr};
+  if (ops::is_linear(node)) return {cpu_implements(graph, node) ? &node : nullptr};
   if (const Activation activation = activation_of(graph, node); activation != Activation::kNone) {
-    const Node* linear = b.usage().sole_producer(node.inputs[0], "Linear");
-    return {linear != nullptr && cpu_implements(graph, *linear) ? linear : nullptr, activation};
+    const Node* linear = b.usage().producer(node.inputs[0]);
+    const bool alone =
+        linear != nullptr && ops::is_linear(*linear) && b.usage().sole_producer(node.inputs[0], linear->op) != nullptr;
+    return {alone && cpu_implements(graph, *linear) ? linear : nullptr, activation};
   }
   if (!node.is("Add") || graph.type(node.inputs[0]).shape != graph.type(node.inputs[1]).shape) return {};
   for (const size_t side : {0, 1}) {
@@ -38,13 +43,26 @@ LinearChain match_chain(const Rewriter& b, const Node& node) {
   return {};
 }
 
-ValueId build_gemm(Rewriter& b, const LinearChain& chain, int64_t panel_width) {
+/// Each Linear's input is encoded once, however many chains take that Linear in.
+using GemmInputs = std::unordered_map<const Node*, GemmInput>;
+
+ValueId build_gemm(Rewriter& b, const LinearChain& chain, Isa isa, GemmInputs& known) {
   const Node& linear = *chain.linear;
-  const ConstantPtr weights = b.source().constant(linear.inputs[1]);
-  return b.node(engine_ops::gemm(),
-                {b.mapped(linear.inputs[0]), b.mapped(chain.residual), b.mapped(linear.input(2)),
-                 b.constant(Constant::packed(weights, panel_width))},
-                {{"widths", Integers{weights->rows()}}, {"activation", static_cast<int64_t>(chain.activation)}})[0];
+  if (!known.contains(&linear)) known[&linear] = encode_input(b, linear, isa);
+  const GemmInput& input = known[&linear];
+  Values inputs = {input.rows, b.mapped(chain.residual), b.mapped(linear.input(ops::kLinearBias))};
+  for (const size_t operand : kPackedOperands) {
+    const ConstantPtr matrix = b.source().constant(linear.input(operand));
+    inputs.push_back(matrix ? b.constant(Constant::packed(matrix, cpu::routines_for(isa).panel_width))
+                            : ValueId::kNone);
+  }
+  const ConstantPtr weights = b.source().constant(linear.inputs[ops::kLinearWeight]);
+  const bool nibbles = weights->dtype() == DType::kUint8 && linear.attributes.integer("bits") == 4;
+  return b.node(engine_ops::gemm(), inputs,
+                {{"widths", Integers{weights->rows()}},
+                 {"activation", static_cast<int64_t>(chain.activation)},
+                 {"reads", engine_ops::to_integers({input.layout})},
+                 {"weight_type", static_cast<int64_t>(nibbles ? DType::kUint4 : weights->dtype())}})[0];
 }
 
 // Whether broadcasting `term` to `whole` only repeats it end to end.
@@ -102,10 +120,10 @@ ValueId build_pool(Rewriter& b, const Node& node) {
 }
 
 // Each Linear of a chain is first built on its own, and then left unused by the longer chain that takes it in.
-bool lower(Rewriter& b, const Node& node, int64_t panel_width, bool fuse) {
-  const LinearChain chain = fuse || node.is("Linear") ? match_chain(b, node) : LinearChain();
+bool lower(Rewriter& b, const Node& node, Isa isa, bool fuse, GemmInputs& inputs) {
+  const LinearChain chain = fuse || ops::is_linear(node) ? match_chain(b, node) : LinearChain();
   ValueId result = ValueId::kNone;
-  if (chain.linear != nullptr) result = build_gemm(b, chain, panel_width);
+  if (chain.linear != nullptr) result = build_gemm(b, chain, isa, inputs);
   if (node.definition->large() && cpu_implements(b.source(), node)) {
     if (node.is("LayerNorm") || node.is("RMSNorm")) result = build_sum_norm(b, node, fuse);
     if (node.is("Attention")) result = build_attention(b, node);
@@ -117,9 +135,14 @@ bool lower(Rewriter& b, const Node& node, int64_t panel_width, bool fuse) {
 
 // Builds every plain Gemm of this node's input as one. Its siblings build the same node, which the builder shares.
 bool merge_gemms(Rewriter& b, const Node& node) {
+  const auto weights_of = [&](const Node& gemm) -> const TensorType& {
+    return b.source().type(gemm.inputs[cpu::kFirstMatrixOperand + cpu::kGemmWeights]);
+  };
   const auto is_plain = [&](const Node& gemm) {
     return gemm.is("PackedGemm") && gemm.inputs[0] == node.input(0) && gemm.inputs[1] == ValueId::kNone &&
            gemm.attributes.integer("activation") == 0 &&
+           gemm.attributes.integer("weight_type") == node.attributes.integer("weight_type") &&
+           weights_of(gemm).dim(1) == weights_of(node).dim(1) &&
            (gemm.inputs[2] == ValueId::kNone || b.source().constant(gemm.inputs[2]));
   };
   if (!is_plain(node)) return false;
@@ -129,10 +152,14 @@ bool merge_gemms(Rewriter& b, const Node& node) {
   for (const Node* sibling : b.usage().readers(node.inputs[0])) {
     if (!is_plain(*sibling)) continue;
     if (sibling == &node) own = widths.size();
-    inputs.insert(inputs.end(), {b.mapped(sibling->inputs[2]), b.mapped(sibling->inputs[3])});
+    for (size_t operand = 0; operand < cpu::kOperandsPerMatrix; ++operand) {
+      inputs.push_back(b.mapped(sibling->input(cpu::kFirstMatrixOperand + operand)));
+    }
     widths.push_back(sibling->attributes.integers("widths")[0]);
   }
-  b.replace(node, {b.node(engine_ops::gemm(), inputs, {{"widths", widths}})[own]});
+  Attributes attributes = node.attributes;
+  attributes.set("widths", widths);
+  b.replace(node, {b.node(engine_ops::gemm(), inputs, attributes)[own]});
   return true;
 }
 
@@ -163,6 +190,7 @@ bool cpu_implements(const Graph& graph, const Node& node) {
     return graph.constant(node.inputs[1]) && type(0).dim(-1) == type(1).dim(1) && element_count(type(1).dims()) != 0 &&
            (!type(2).present() || type(2).dim(0) == type(1).dim(0));
   }
+  if (node.is("QuantizedLinear")) return has_narrow_kernel(graph, node);
   if (node.is("LayerNorm")) return type(0).dim(-1) == type(1).dim(0) && type(0).dim(-1) == type(2).dim(0);
   if (node.is("RMSNorm")) return type(0).dim(-1) == type(1).dim(0);
   if (node.is("GroupNorm") || node.is("Rotary")) return true;
@@ -171,11 +199,13 @@ bool cpu_implements(const Graph& graph, const Node& node) {
   return node.is("Pool") && same_sizes(type(0), type(1), 2);
 }
 
-Graph lower_for_cpu(const Graph& graph, const cpu::Routines& routines, bool fuse) {
-  Graph lowered =
-      rewrite(graph, [&](Rewriter& b, const Node& node) { return lower(b, node, routines.panel_width, fuse); });
+Graph lower_for_cpu(const Graph& graph, Isa isa, bool fuse) {
+  GemmInputs inputs;
+  Graph lowered = rewrite(graph, [&](Rewriter& b, const Node& node) { return lower(b, node, isa, fuse, inputs); });
   if (!fuse) return lowered;
-  return rewrite(lowered, [](Rewriter& b, const Node& node) { return merge_gemms(b, node); });
+  Graph merged = rewrite(lowered, [](Rewriter& b, const Node& node) { return merge_gemms(b, node); });
+  const auto is_encoded = [](const auto& entry) { return entry.second.layout.kind != cpu::RowLayout::Kind::kNone; };
+  return std::ranges::any_of(inputs, is_encoded) ? encode_in_producers(merged, isa) : merged;
 }
 
 }  // namespace burnish

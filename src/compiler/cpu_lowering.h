@@ -1,9 +1,15 @@
 #pragma once
 
-#include "ir/graph.h"
+#include <array>
+
+#include "ir/ops/quantized_linear.h"
 #include "runtime/cpu/routines.h"
 
 namespace burnish {
+
+/// Those of a Linear or QuantizedLinear that its GEMM reads in panels.
+inline constexpr std::array<size_t, 3> kPackedOperands = {ops::kLinearWeight, ops::kLinearScales,
+                                                          ops::kLinearZeroPoints};
 
 /// kNone unless the node is an activation of fp32 values that a GEMM's epilogue can do.
 cpu::Activation activation_of(const Graph& graph, const Node& node);
@@ -13,6 +19,6 @@ bool cpu_implements(const Graph& graph, const Node& node);
 
 /// Turns large operators into the engine's own. With `fuse`, a GEMM takes in the activation and residual after it and
 /// the other GEMMs of its input, and a LayerNorm the sums and look-ups before it.
-Graph lower_for_cpu(const Graph& graph, const cpu::Routines& routines, bool fuse);
+Graph lower_for_cpu(const Graph& graph, Isa isa, bool fuse);
 
 }  // namespace burnish

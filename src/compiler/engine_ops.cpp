@@ -72,10 +72,30 @@ void run_spread_rows(const Invocation& call) {
   }
 }
 
+// With the encoded rows of the first after them, where the node has an encoding.
+Types with_encoded(const TypeQuery& query, Types outputs) {
+  const Integers& encoding = query.attributes.integers("encoding");
+  if (encoding.empty()) return outputs;
+  Shape shape = outputs.front().dims();
+  shape.back() = encoding_of(encoding).layout.row_bytes();
+  outputs.push_back({DType::kUint8, shape});
+  return outputs;
+}
+
+Attributes with_encoding(Attributes attributes) {
+  attributes.set("encoding", Integers{});
+  attributes.set("centre", ConstantPtr());
+  attributes.set("factors", ConstantPtr());
+  return attributes;
+}
+
+Types infer_encode_rows(const TypeQuery& query) { return {with_encoded(query, {query.inputs[0]}).back()}; }
+
 Types infer_gemm(const TypeQuery& query) {
+  if (!query.attributes.integers("encoding").empty()) return infer_encode_rows(query);
   Types outputs;
   for (const int64_t width : query.attributes.integers("widths")) {
-    outputs.push_back(query.inputs[0]);
+    outputs.push_back({DType::kFloat32, query.inputs[0].shape});
     outputs.back().shape->back() = width;
   }
   return outputs;
@@ -90,7 +110,7 @@ Types infer_sum_norm(const TypeQuery& query) {
     if (indices.present()) own.push_back(source.dim(1));
     shape = broadcast(shape, own);
   }
-  return {{DType::kFloat32, shape}};
+  return with_encoded(query, {{DType::kFloat32, shape}});
 }
 
 Types infer_sequence_attention(const TypeQuery& query) {
@@ -98,7 +118,7 @@ Types infer_sequence_attention(const TypeQuery& query) {
   const ops::HeadSizes sizes = ops::head_sizes(query.attributes, result, query.inputs[1], query.inputs[2]);
   if (result.rank() == 4) result.shape->erase(result.shape->begin() + 1);
   result.shape->back() = sizes.heads * sizes.value_size;
-  return {result};
+  return with_encoded(query, {result});
 }
 
 Types infer_sequence_pool(const TypeQuery& query) {
@@ -135,24 +155,46 @@ const Operator& spread_rows() {
   return kDefinition;
 }
 
+Integers to_integers(const cpu::RowEncoding& encoding) {
+  const auto& [kind, depth, block, weight_bits] = encoding.layout;
+  if (kind == cpu::RowLayout::Kind::kNone) return {};
+  return {static_cast<int64_t>(kind), depth, block, weight_bits, encoding.rotation, encoding.norm_limit};
+}
+
+cpu::RowEncoding encoding_of(const Integers& attribute) {
+  if (attribute.empty()) return {};
+  return {{static_cast<cpu::RowLayout::Kind>(attribute[0]), attribute[1], attribute[2], attribute[3]},
+          attribute[4],
+          attribute[5]};
+}
+
+const Operator& encode_rows() {
+  static const Operator kDefinition{.name = "EncodeRows", .attributes = with_encoding({}), .infer = infer_encode_rows};
+  return kDefinition;
+}
+
 const Operator& gemm() {
-  static const Operator kDefinition{.name = "PackedGemm",
-                                    .max_inputs = Operator::kVariadic,
-                                    .attributes = {{"widths", Integers{}}, {"activation", 0}},
-                                    .infer = infer_gemm};
+  static const Operator kDefinition{
+      .name = "PackedGemm",
+      .max_inputs = Operator::kVariadic,
+      .attributes =
+          with_encoding({{"widths", Integers{}}, {"activation", 0}, {"reads", Integers{}}, {"weight_type", 0}}),
+      .infer = infer_gemm};
   return kDefinition;
 }
 
 const Operator& sum_norm() {
-  static const Operator kDefinition{
-      .name = "SumNorm", .max_inputs = Operator::kVariadic, .attributes = {{"epsilon", 0.0F}}, .infer = infer_sum_norm};
+  static const Operator kDefinition{.name = "SumNorm",
+                                    .max_inputs = Operator::kVariadic,
+                                    .attributes = with_encoding({{"epsilon", 0.0F}}),
+                                    .infer = infer_sum_norm};
   return kDefinition;
 }
 
 const Operator& sequence_attention() {
   static const Operator kDefinition{.name = "SequenceAttention",
                                     .max_inputs = 11,
-                                    .attributes = find_operator("Attention")->attributes,
+                                    .attributes = with_encoding(find_operator("Attention")->attributes),
                                     .infer = infer_sequence_attention};
   return kDefinition;
 }
@@ -164,7 +206,7 @@ const Operator& sequence_pool() {
 }
 
 bool needs_no_check(const Node& node) {
-  constexpr std::array kProved = {kept_rows, pick_rows, merge_rows,         spread_rows,
+  constexpr std::array kProved = {kept_rows, pick_rows, merge_rows,         spread_rows,  encode_rows,
                                   gemm,      sum_norm,  sequence_attention, sequence_pool};
   return std::ranges::any_of(kProved, [&](const auto definition) { return &definition() == node.definition; });
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "ir/operator.h"
+#include "runtime/cpu/narrow/routines.h"
 
 namespace burnish::engine_ops {
 
@@ -24,12 +25,22 @@ const Operator& merge_rows();
 /// (x [T, ...], indices [T], mask [B, S]) -> [B, S, ...], zero where the mask is.
 const Operator& spread_rows();
 
-/// (x, residual?, then bias? and packed weights for each matrix) -> activation(x . weights + bias) + residual for each
-/// matrix. `widths` holds their sizes before packing.
+/// An `encoding` attribute. With that, `centre` and `factors`, an operator makes the rows that a GEMM on narrow weights
+/// reads, as uint8 [rows, bytes].
+Integers to_integers(const cpu::RowEncoding& encoding);
+cpu::RowEncoding encoding_of(const Integers& attribute);
+
+/// x -> its encoded rows.
+const Operator& encode_rows();
+
+/// (x, residual?, then bias?, weights, scales? and zero_points? in panels for each matrix) -> activation(x . weights +
+/// bias) + residual for each matrix. `widths` holds their sizes before packing, and `reads` the encoding of x, if it
+/// has one. With an `encoding`, its one output is encoded.
 const Operator& gemm();
 
 /// (scale, shift?, then indices? and a source for each term) -> LayerNorm, or with no shift RMSNorm, of the terms' sum.
-/// A term is its source, or the source's rows at the indices, and may lack leading axes.
+/// A term is its source, or the source's rows at the indices, and may lack leading axes. With an `encoding`, the
+/// encoded rows are a second output, as they are of the next.
 const Operator& sum_norm();
 
 /// (query, key, value, key_bias?, distance_bias?, query_starts?, key_starts?, query_positions?, key_positions?, bias?,

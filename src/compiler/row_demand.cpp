@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/ops/attention.h"
+#include "ir/ops/quantized_linear.h"
 #include "ir/ops/sequence.h"
 
 namespace burnish {
@@ -69,7 +70,7 @@ bool RowDemand::is_batched(ValueId value) const {
 
 bool RowDemand::is_rowwise(const Node& node) const {
   const int64_t rank = graph_.type(node.output()).rank();
-  if (node.is("Linear") || node.is("LayerNorm") || node.is("RMSNorm")) return rank >= 3 && feeds_rows(node, 0);
+  if (ops::is_linear(node) || node.is("LayerNorm") || node.is("RMSNorm")) return rank >= 3 && feeds_rows(node, 0);
   if (node.is("Gather")) {
     const int64_t axis = node.attributes.integer("axis");
     return axis == 0 ? feeds_rows(node, 1)

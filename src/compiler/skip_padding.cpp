@@ -5,6 +5,7 @@
 #include "compiler/engine_ops.h"
 #include "compiler/row_demand.h"
 #include "ir/ops/attention.h"
+#include "ir/ops/quantized_linear.h"
 #include "passes/masks.h"
 #include "passes/outputs.h"
 
@@ -144,7 +145,7 @@ std::optional<PaddingFreeGraph> skip_padding(const Graph& source) {
   const Graph graph = with_the_mask_itself(source, source_mask);
   const ValueId mask = graph.body.inputs[mask_input];
   const RowDemand demand(graph, mask);
-  const auto is_spared = [&](const Node& node) { return node.is("Linear") && demand.role(node) == Role::kRowwise; };
+  const auto is_spared = [&](const Node& node) { return ops::is_linear(node) && demand.role(node) == Role::kRowwise; };
   if (std::ranges::none_of(graph.body.nodes, is_spared)) return std::nullopt;
 
   Rewriter rewriter(graph);

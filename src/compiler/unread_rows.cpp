@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "ir/ops/attention.h"
+#include "ir/ops/quantized_linear.h"
 #include "ir/rewriter.h"
 
 namespace burnish {
@@ -32,7 +33,7 @@ bool feeds_rows(const Graph& graph, const Node& node, size_t input) {
 
 bool is_rowwise(const Graph& graph, const Node& node) {
   if (node.definition == nullptr || node.outputs.size() != 1 || !has_rows(graph.type(node.output()))) return false;
-  if (node.is("Linear") || node.is("LayerNorm") || node.is("RMSNorm")) return true;
+  if (ops::is_linear(node) || node.is("LayerNorm") || node.is("RMSNorm")) return true;
   if (node.is("Attention")) {
     return ops::is_bidirectional_over_rows(graph, node) && node.input(ops::kDistanceBias) == ValueId::kNone;
   }

@@ -1,5 +1,6 @@
 #include "compiler/weight_layout.h"
 
+#include <algorithm>
 #include <exception>
 #include <map>
 #include <mutex>
@@ -13,7 +14,7 @@ namespace burnish {
 namespace {
 
 bool is_gemm_weight(const Graph& graph, const Node& node, size_t input) {
-  return input == 1 && node.is("Linear") && cpu_implements(graph, node);
+  return std::ranges::count(kPackedOperands, input) > 0 && ops::is_linear(node) && cpu_implements(graph, node);
 }
 
 /// Calls `visit(constant, packed)` for each read of a constant, where `packed` says that a GEMM reads it.
@@ -99,9 +100,14 @@ Graph load_weights(const Graph& graph, int64_t panel_width, ThreadPool& pool) {
   replace_constants(loaded, row_major);
   return rewrite(loaded, [&](Rewriter& b, const Node& node) {
     if (!is_gemm_weight(loaded, node, 1)) return false;
-    const ConstantPtr original = graph.constant(node.inputs[1]);
-    const ValueId weight = b.constant(Constant::unpacked(panels.at(original), original->rows()));
-    b.replace(node, {b.op("Linear", {b.mapped(node.inputs[0]), weight, b.mapped(node.input(2))})});
+    Values inputs;
+    for (size_t input = 0; input < node.inputs.size(); ++input) {
+      const ConstantPtr original = is_gemm_weight(loaded, node, input) ? graph.constant(node.inputs[input]) : nullptr;
+      inputs.push_back(original ? b.constant(Constant::unpacked(panels.at(original), original->rows()),
+                                             graph[node.inputs[input]].name)
+                                : b.mapped(node.inputs[input]));
+    }
+    b.replace(node, b.node(*node.definition, inputs, node.attributes));
     return true;
   });
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/arithmetic.h"
 #include "base/convert.h"
 #include "base/error.h"
 #include "ir/computed_work.h"
@@ -20,7 +21,15 @@ struct Rows {
 
   std::byte* at(int64_t row, int64_t column) const { return data + (row * stride + column) * element_size; }
   Rows from(int64_t row, int64_t column) const { return {at(row, column), stride, element_size, nullptr}; }
+  /// With each `run` elements taken as one.
+  Rows in_runs(int64_t run) const { return {data, stride / run, element_size * run, owner}; }
 };
+
+// How many elements of a matrix's row lie together in a panel.
+int64_t run_in_panels(int64_t element_size, int64_t depth) {
+  const int64_t per_word = std::max<int64_t>(1, 4 / element_size);
+  return depth % per_word == 0 ? per_word : 1;
+}
 
 // In place where the source is stored, else computed into a temporary.
 Rows look_at(const Constant& source, const Window& window) {
@@ -137,23 +146,31 @@ struct Reader {
     const int64_t width = constant.shape()[2];
     const Tensor panel = Tensor::allocate(constant.dtype(), {depth, width});
     const Rows panel_rows{panel.bytes(), width, target.element_size, nullptr};
+    const int64_t run = run_in_panels(target.element_size, depth);
+    const Rows words{panel.bytes(), width, run * target.element_size, nullptr};
     for (int64_t i = 0; i < window.rows; ++i) {
       const int64_t first = (window.row + i) * width;
       const int64_t filled = std::min(width, packed.source->rows() - first);
       if (filled < width) std::memset(panel.data, 0, panel.size_bytes());
-      transpose(look_at(*packed.source, {first, filled, 0, depth}), panel_rows, depth, filled);
+      transpose(look_at(*packed.source, {first, filled, 0, depth}).in_runs(run), words, depth / run, filled);
       copy_rows(panel_rows.from(0, window.column), target.from(i, 0), 1, window.columns);
     }
   }
 
   void operator()(const recipe::Unpacked& unpacked) const {
     const int64_t width = unpacked.source->shape()[2];
+    const int64_t run = run_in_panels(target.element_size, constant.columns());
+    const int64_t first = window.column / run;
+    const int64_t words = ceil_div(window.column + window.columns, run) - first;
+    const Tensor piece = Tensor::allocate(constant.dtype(), {width, words * run});
+    const Rows piece_rows{piece.bytes(), words * run, target.element_size, nullptr};
     for (int64_t done = 0; done < window.rows;) {
       const int64_t row = window.row + done;
       const int64_t height = std::min(width - row % width, window.rows - done);
-      Rows panel = look_at(*unpacked.source, {row / width, 1, window.column * width, window.columns * width});
+      Rows panel = look_at(*unpacked.source, {row / width, 1, first * run * width, words * run * width}).in_runs(run);
       panel.stride = width;
-      transpose(panel.from(0, row % width), target.from(done, 0), height, window.columns);
+      transpose(panel.from(0, row % width), piece_rows.in_runs(run), height, words);
+      copy_rows(piece_rows.from(0, window.column - first * run), target.from(done, 0), height, window.columns);
       done += height;
     }
   }

@@ -1,4 +1,5 @@
 #include <limits>
+#include <numeric>
 #include <vector>
 
 #include "base/error.h"
@@ -112,7 +113,9 @@ class Attention : public Kernel {
         scale_(settings.scale),
         causal_(settings.causal),
         mask_fill_(settings.mask_fill),
-        guard_(settings.guard) {
+        guard_(settings.guard),
+        encoder_(settings.encoder) {
+    if (encoder_) heads_per_task_ = std::lcm(encoder_->layout().block, sizes_.value_size) / sizes_.value_size;
     if (!settings.distance_bias.present()) return;
     // Reversed and with its ends repeated, so that a block of consecutive queries reads consecutive elements.
     const int64_t columns = settings.distance_bias.shape[1];
@@ -127,7 +130,9 @@ class Attention : public Kernel {
 
   int64_t scratch_bytes() const override {
     const int64_t head_size = std::max(sizes_.key_size, sizes_.value_size);
-    return positions_bytes() + attention_scratch_floats(head_size, routines_.panel_width) * int64_t{sizeof(float)};
+    return std::max(
+        positions_bytes() + attention_scratch_floats(head_size, routines_.panel_width) * int64_t{sizeof(float)},
+        encoder_ ? encoder_->scratch_bytes() : 0);
   }
 
   void run(const KernelCall& call) const override {
@@ -135,23 +140,32 @@ class Attention : public Kernel {
     if (!key_starts.present()) check_sizes(call.inputs, sizes_.heads, sizes_.kv_heads);
     if (length_of(call.inputs[kKey]) == 0) {  // With no keys, each output is an empty sum.
       std::fill_n(floats(call.outputs[0]), call.outputs[0].count(), 0.0F);
+      if (encoder_) encode(call, {0, row_count(call.outputs[0])}, 0, sizes_.heads, call.scratch_of(0));
       return;
     }
-    const int64_t heads = sizes_.heads;
+    const int64_t groups = sizes_.heads / heads_per_task_;
     const int64_t sequences = key_starts.present() ? key_starts.shape[0] - 1 : call.outputs[0].shape[0];
     const Sequences queries(call.inputs[kQueryStarts], sequences, row_count(call.outputs[0]));
     const Sequences keys(key_starts, sequences, sequences * length_of(call.inputs[kKey]));
     // A head's query blocks are shared out only when there are too few heads to keep the threads level.
-    const int64_t shares = ceil_div(4 * call.pool.size(), sequences * heads);
-    call.pool.parallel_for(sequences * heads * shares, [&](int64_t task, int thread) {
-      const int64_t sequence = task / shares / heads;
-      const Place place{sequence,
-                        task / shares % heads,
-                        {queries.start(sequence), queries.length(sequence)},
-                        {keys.start(sequence), keys.length(sequence)}};
+    const int64_t shares = ceil_div(4 * call.pool.size(), sequences * groups);
+    call.pool.parallel_for(sequences * groups * shares, [&](int64_t task, int thread) {
+      const int64_t sequence = task / shares / groups;
+      const int64_t first_head = task / shares % groups * heads_per_task_;
+      Place place{sequence,
+                  first_head,
+                  {queries.start(sequence), queries.length(sequence)},
+                  {keys.start(sequence), keys.length(sequence)}};
       const int64_t block = routines_.panel_width;
-      for (int64_t first = task % shares * block; first < place.queries.count; first += shares * block) {
-        attend(call, place, first, call.scratch_of(thread));
+      const int64_t start = task % shares * block;
+      for (; place.head < first_head + heads_per_task_; ++place.head) {
+        for (int64_t first = start; first < place.queries.count; first += shares * block) {
+          attend(call, place, first, call.scratch_of(thread));
+        }
+      }
+      for (int64_t first = start; encoder_ && first < place.queries.count; first += shares * block) {
+        const RowRange rows{place.queries.first + first, std::min(block, place.queries.count - first)};
+        encode(call, rows, first_head, heads_per_task_, call.scratch_of(thread));
       }
     });
   }
@@ -159,6 +173,14 @@ class Attention : public Kernel {
  private:
   int64_t extended_reach() const { return reach_ + routines_.panel_width; }
   int64_t positions_bytes() const { return routines_.panel_width * int64_t{sizeof(int64_t)}; }
+
+  void encode(const KernelCall& call, RowRange rows, int64_t first_head, int64_t heads, std::byte* scratch) const {
+    const int64_t size = sizes_.value_size;
+    for (int64_t row = rows.first; row < rows.first + rows.count; ++row) {
+      encoder_->encode(floats(call.outputs[0]) + (row * sizes_.heads + first_head) * size, row, first_head * size,
+                       heads * size, call.outputs[1], scratch);
+    }
+  }
 
   void attend(const KernelCall& call, const Place& place, int64_t first_query, std::byte* scratch) const {
     constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
@@ -209,6 +231,9 @@ class Attention : public Kernel {
   bool causal_;
   float mask_fill_;
   ops::SoftmaxGuard guard_;
+  std::optional<RowEncoder> encoder_;
+  /// As many as make whole blocks of the encoded output.
+  int64_t heads_per_task_ = 1;
   int64_t reach_ = 0;
   std::vector<float> distance_bias_;
 };

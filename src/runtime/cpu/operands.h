@@ -33,13 +33,14 @@ class Sequences {
   int64_t length_;
 };
 
-/// Runs `work(first, end)` over [0, count) in parallel, for items of `item_size` elements that each take little time.
+/// Runs `work(first, end, thread)` over [0, count) in parallel, for items of `item_size` elements that each take little
+/// time.
 template <class Work>
 void parallel_ranges(ThreadPool& pool, int64_t count, int64_t item_size, const Work& work) {
   constexpr int64_t kElementsPerTask = 8192;  // About a microsecond: less is not worth another core's attention.
   const int64_t step = std::max<int64_t>(1, kElementsPerTask / item_size);
   pool.parallel_for(ceil_div(count, step),
-                    [&](int64_t task, int) { work(task * step, std::min(count, (task + 1) * step)); });
+                    [&](int64_t task, int thread) { work(task * step, std::min(count, (task + 1) * step), thread); });
 }
 
 }  // namespace burnish::cpu

@@ -9,16 +9,17 @@
 
 namespace burnish::cpu {
 
-/// output [rows, columns] = left [rows, 2 * pairs] times one panel [pairs, panel_width, 2]. The operands have had their
-/// zero points taken off, which needs 9 bits; no product or pair of products then saturates.
-struct IntegerBlockProduct {
-  const int16_t* left;
-  const int16_t* panel;
-  int32_t* output;
-  int64_t output_stride;
+/// sums[row][column] -= row_sums[row] * right_zeros[column] + left_zero * column_sums[column]. The columns' arrays have
+/// a whole panel's width.
+struct ZeroPointTerms {
+  int32_t* sums;
+  int64_t stride;
   int64_t rows;
-  int64_t pairs;
   int64_t columns;
+  const int32_t* row_sums;
+  int32_t left_zero;
+  const int32_t* column_sums;
+  const int32_t* right_zeros;
 };
 
 struct Bounds {
@@ -28,10 +29,7 @@ struct Bounds {
 };
 
 struct QuantizedRoutines {
-  int64_t panel_width;
-  /// output = input - zero_point, for bytes of type `dtype`.
-  void (*widen)(DType dtype, const void* input, int16_t zero_point, int64_t count, int16_t* output);
-  void (*multiply)(const IntegerBlockProduct&);
+  void (*take_off_zero_points)(const ZeroPointTerms&);
   /// Of zero and the elements.
   Bounds (*bounds_of)(const float* input, int64_t count);
   /// output = input / scale, rounded to even, plus zero_point, saturated. The quotients are small and finite.

@@ -33,7 +33,7 @@ class Rotary : public Kernel {
     const bool wide = table_shape[last] == width_;
     const auto turn = interleaved_ ? (wide ? turn_row<true, true> : turn_row<true, false>)
                                    : (wide ? turn_row<false, true> : turn_row<false, false>);
-    parallel_ranges(call.pool, row_count(x), size, [&](int64_t first, int64_t end) {
+    parallel_ranges(call.pool, row_count(x), size, [&](int64_t first, int64_t end, int /*thread*/) {
       for (int64_t row = first; row < end; ++row) {
         const float* const from = floats(x) + row * size;
         float* const to = floats(call.outputs[0]) + row * size;

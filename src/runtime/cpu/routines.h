@@ -32,7 +32,8 @@ struct PanelProduct {
   const float* residual;
 
   /// The weights that this thread will want next, as many as `panel` has. They are fetched behind the arithmetic.
-  const float* upcoming;
+  const void* upcoming;
+  int64_t upcoming_bits = 32;
 };
 
 /// One head's rows of a query, key, value or output.

@@ -40,7 +40,10 @@ class Term {
 
 class SumNorm : public Kernel {
  public:
-  SumNorm(const Routines& routines, float epsilon) : routines_(routines), epsilon_(epsilon) {}
+  SumNorm(const Routines& routines, float epsilon, std::optional<RowEncoder> encoder)
+      : routines_(routines), epsilon_(epsilon), encoder_(std::move(encoder)) {}
+
+  int64_t scratch_bytes() const override { return encoder_ ? encoder_->scratch_bytes() : 0; }
 
   void run(const KernelCall& call) const override {
     const TensorView& output = call.outputs[0];
@@ -48,12 +51,14 @@ class SumNorm : public Kernel {
     const int64_t term_count = std::ssize(call.inputs) / 2 - 1;
     std::array<Term, kMaxNormTerms> terms;
     for (int64_t i = 0; i < term_count; ++i) terms[i] = Term(call.inputs[3 + 2 * i], call.inputs[2 + 2 * i]);
-    parallel_ranges(call.pool, row_count(output), width, [&](int64_t first, int64_t end) {
+    parallel_ranges(call.pool, row_count(output), width, [&](int64_t first, int64_t end, int thread) {
       std::array<const float*, kMaxNormTerms> rows{};
       for (int64_t row = first; row < end; ++row) {
         for (int64_t i = 0; i < term_count; ++i) rows[i] = terms[i].row(row);
         routines_.normalize({rows.data(), term_count, floats(call.inputs[0]), floats(call.inputs[1]), epsilon_, width,
                              floats(output) + row * width});
+        if (encoder_)
+          encoder_->encode(floats(output) + row * width, row, 0, width, call.outputs[1], call.scratch_of(thread));
       }
     });
   }
@@ -61,12 +66,13 @@ class SumNorm : public Kernel {
  private:
   const Routines& routines_;
   float epsilon_;
+  std::optional<RowEncoder> encoder_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_sum_norm(const Routines& routines, float epsilon) {
-  return std::make_unique<SumNorm>(routines, epsilon);
+std::unique_ptr<Kernel> make_sum_norm(const Routines& routines, float epsilon, std::optional<RowEncoder> encoder) {
+  return std::make_unique<SumNorm>(routines, epsilon, std::move(encoder));
 }
 
 }  // namespace burnish::cpu

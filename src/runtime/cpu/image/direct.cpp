@@ -252,13 +252,14 @@ Convolution with_padded_rows(const Convolution& convolution, const KernelCall& c
   padded.window.across.input += across.pad_before + across.pad_after;
   padded.window.across.pad_before = padded.window.across.pad_after = 0;
   const int64_t length = padded.window.across.input * channels;
-  parallel_ranges(call.pool, padded.window.batch * padded.window.down.input, length, [&](int64_t first, int64_t end) {
-    for (int64_t row = first; row < end; ++row) {
-      float* to = std::fill_n(copy + row * length, across.pad_before * channels, 0.0F);
-      to = std::copy_n(convolution.input + row * across.input * channels, across.input * channels, to);
-      std::fill_n(to, across.pad_after * channels, 0.0F);
-    }
-  });
+  parallel_ranges(call.pool, padded.window.batch * padded.window.down.input, length,
+                  [&](int64_t first, int64_t end, int /*thread*/) {
+                    for (int64_t row = first; row < end; ++row) {
+                      float* to = std::fill_n(copy + row * length, across.pad_before * channels, 0.0F);
+                      to = std::copy_n(convolution.input + row * across.input * channels, across.input * channels, to);
+                      std::fill_n(to, across.pad_after * channels, 0.0F);
+                    }
+                  });
   return padded;
 }
 

@@ -28,12 +28,13 @@ class ImagePool : public Kernel {
     const int64_t step = window_ ? channels : kGlobalChannels;
     const int64_t parts = ceil_div(channels, step);
     const int64_t taps = std::min(window.down.size * window.across.size, pixels);
-    parallel_ranges(call.pool, row_count(call.outputs[0]) * parts, (taps + 1) * step, [&](int64_t first, int64_t end) {
-      for (int64_t item = first; item < end; ++item) {
-        const int64_t channel = item % parts * step;
-        pool_pixel(call, window, item / parts, channel, std::min(step, channels - channel));
-      }
-    });
+    parallel_ranges(call.pool, row_count(call.outputs[0]) * parts, (taps + 1) * step,
+                    [&](int64_t first, int64_t end, int /*thread*/) {
+                      for (int64_t item = first; item < end; ++item) {
+                        const int64_t channel = item % parts * step;
+                        pool_pixel(call, window, item / parts, channel, std::min(step, channels - channel));
+                      }
+                    });
   }
 
  private:
@@ -95,15 +96,16 @@ class Resize : public Kernel {
       }
       const int64_t width = shape.count(axis.axis + 1, shape.rank());
       const float fill = attributes_.real("extrapolation_value");
-      parallel_ranges(call.pool, shape.count(0, axis.axis) * axis.output, width * taps, [&](int64_t row, int64_t end) {
-        while (row < end) {
-          const int64_t at = row % axis.output;
-          const int64_t count = std::min(end - row, axis.output - at);
-          routines_.blend({input + row / axis.output * axis.input * width, sources + at * taps, weights + at * taps,
-                           taps, count, width, fill, output + row * width});
-          row += count;
-        }
-      });
+      parallel_ranges(call.pool, shape.count(0, axis.axis) * axis.output, width * taps,
+                      [&](int64_t row, int64_t end, int /*thread*/) {
+                        while (row < end) {
+                          const int64_t at = row % axis.output;
+                          const int64_t count = std::min(end - row, axis.output - at);
+                          routines_.blend({input + row / axis.output * axis.input * width, sources + at * taps,
+                                           weights + at * taps, taps, count, width, fill, output + row * width});
+                          row += count;
+                        }
+                      });
       shape[axis.axis] = axis.output;
       input = output;
     }

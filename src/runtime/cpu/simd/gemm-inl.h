@@ -56,18 +56,12 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& product, int64_t first, int
 
 inline void multiply_whole_panel(const PanelProduct& product) {
   const int64_t tiles = (product.rows + kTileRows - 1) / kTileRows;
-  Fetcher fetcher{reinterpret_cast<const char*>(product.upcoming), (kPanelRowBytes + tiles - 1) / tiles};
-  const auto multiply = [&](int64_t height, int64_t first, int64_t end) {
-    with_constant<kTileRows>(height, [&]<int kRows>() {
-      fetcher.step > kLineBytes ? multiply_tiles<kRows, kLinesPerPanelRow>(product, first, end, fetcher)
-                                : multiply_tiles<kRows, 1>(product, first, end, fetcher);
-    });
-  };
-  // Heights differ by one at most, since a tile of one or two rows cannot keep the multipliers busy.
-  const int64_t height = product.rows / tiles;
-  const int64_t taller_rows = product.rows % tiles * (height + 1);
-  if (taller_rows > 0) multiply(height + 1, 0, taller_rows);
-  multiply(height, taller_rows, product.rows);
+  const int64_t row_bytes = kPanelWidth * product.upcoming_bits / 8;
+  Fetcher fetcher{static_cast<const char*>(product.upcoming), (row_bytes + tiles - 1) / tiles};
+  for_each_height(product.rows, [&]<int kRows>(int64_t first, int64_t end) {
+    fetcher.step > kLineBytes ? multiply_tiles<kRows, kLinesPerPanelRow>(product, first, end, fetcher)
+                              : multiply_tiles<kRows, 1>(product, first, end, fetcher);
+  });
 }
 
 // The last panel of a matrix may be narrower than a tile, so it goes through a whole tile on the stack.

@@ -88,16 +88,17 @@ struct ActivatedRows {
   int64_t rows;
   int64_t columns;
   int64_t stride;
+  int64_t input_stride = stride;
 };
 
 template <Vector (*kFunction)(Vector)>
 HWY_NOINLINE void activate_rows_with(const ActivatedRows& block) {
-  const auto [input, residual, output, rows, columns, stride] = block;
-  for (int64_t start = 0; start < rows * stride; start += stride) {
-    for (int64_t at = start, left = columns; left > 0; at += kLanes, left -= kLanes) {
-      Vector result = kFunction(load(input + at, left));
-      if (residual != nullptr) result = hn::Add(result, load(residual + at, left));
-      store(result, output + at, left);
+  const auto [input, residual, output, rows, columns, stride, input_stride] = block;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t at = 0, left = columns; left > 0; at += kLanes, left -= kLanes) {
+      Vector result = kFunction(load(input + row * input_stride + at, left));
+      if (residual != nullptr) result = hn::Add(result, load(residual + row * stride + at, left));
+      store(result, output + row * stride + at, left);
     }
   }
 }

@@ -101,6 +101,19 @@ HWY_INLINE void with_constant(int64_t count, const Work& work) {
   work.template operator()<kMost>();
 }
 
+/// Calls `work.template operator()<height>(first, end)` on runs of tiles that cover `rows`. Heights differ by one at
+/// most, since a tile of one or two rows cannot keep the multipliers busy.
+template <class Work>
+HWY_INLINE void for_each_height(int64_t rows, const Work& work) {
+  const int64_t tiles = (rows + kTileRows - 1) / kTileRows;
+  const int64_t taller_rows = rows % tiles * (rows / tiles + 1);
+  const auto run = [&](int64_t height, int64_t first, int64_t end) {
+    with_constant<kTileRows>(height, [&]<int kRows>() { work.template operator()<kRows>(first, end); });
+  };
+  if (taller_rows > 0) run(rows / tiles + 1, 0, taller_rows);
+  run(rows / tiles, taller_rows, rows);
+}
+
 }  // namespace burnish::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
