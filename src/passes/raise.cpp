@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/ops/ort_quantized.h"
 #include "passes/decompose.h"
 #include "passes/raise/rules.h"
 #include "passes/simplify.h"
@@ -43,7 +44,8 @@ ValueId raising::Raiser::transposed(ValueId matrix) {
 Graph raise_operators(const Graph& graph, RaiseReport* report) {
   RaiseReport result;
   // The fused operators of ONNX and ONNX Runtime decompose into Burnish's.
-  Graph raised = simplify(decompose(graph, [](const Graph&, const Node& node) { return is_own(node); }));
+  const auto stays = [](const Graph&, const Node& node) { return is_own(node) || ops::is_ort_quantized(node); };
+  Graph raised = simplify(decompose(graph, stays));
   for (const raising::Rule rule : kRules) {
     raising::Raiser raiser(raised, result);
     raised = raiser.sweep([&](Rewriter&, const Node& node) { return rule(raiser, node); });

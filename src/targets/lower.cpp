@@ -1,5 +1,6 @@
 #include "targets/lower.h"
 
+#include "ir/ops/ort_quantized.h"
 #include "ir/rewriter.h"
 #include "passes/decompose.h"
 #include "passes/fold_transposes.h"
@@ -19,6 +20,7 @@ bool standardize_layer_norm(Rewriter& rewriter, const Node& node) {
 
 bool stays_whole(const Graph& graph, const Node& node) {
   constexpr int kFirstWithLayerNormalization = 17;
+  if (ops::is_ort_quantized(node)) return true;
   if (!graph.origin) return node.is("LayerNorm");
   // An operator's name starts with its domain where that is not the standard one, or is needed to tell it from ours.
   const std::string_view name = node.definition->name;

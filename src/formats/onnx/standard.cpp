@@ -123,7 +123,8 @@ constexpr int kOldestIrVersion = 3;
 /// An attribute, and the operators that require it, by their names in Burnish.
 constexpr std::pair<std::string_view, std::string_view> kRequired[] = {
     {"activation", "com.microsoft.GroupNorm com.microsoft.SkipGroupNorm"},
-    {"axis", "Concat"},
+    {"axis", "Concat com.microsoft.QLinearConcat"},
+    {"bits", "com.microsoft.MatMulNBits"},
     {"blocksize", "DepthToSpace SpaceToDepth"},
     {"direction", "BitShift"},
     {"equation", "Einsum"},

@@ -5,6 +5,7 @@
 
 #include "ir/builder.h"
 #include "ir/ops/families.h"
+#include "ir/ops/ort_quantized.h"
 #include "ir/ops/support.h"
 
 namespace burnish::ops {
@@ -104,7 +105,7 @@ Values decompose_dynamic_matmul(Builder& b, const Attributes& attributes, const 
 }  // namespace
 
 std::vector<Operator> ort_products() {
-  return {
+  std::vector<Operator> all = {
       composition<decompose_fused_matmul>(
           "com.microsoft.FusedMatMul", 2, 2,
           {{"alpha", 1.0F}, {"transA", 0}, {"transB", 0}, {"transBatchA", 0}, {"transBatchB", 0}}),
@@ -128,6 +129,8 @@ std::vector<Operator> ort_products() {
       giving_floats(composition<decompose_integer_to_float>("com.microsoft.MatMulIntegerToFloat", 4, 7, {})),
       composition<decompose_dynamic_matmul>("com.microsoft.DynamicQuantizeMatMul", 3, 5, {}),
   };
+  for (const auto family : {gather_block_quantized, matmul_nbits}) std::ranges::move(family(), std::back_inserter(all));
+  return all;
 }
 
 }  // namespace burnish::ops
