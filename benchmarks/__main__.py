@@ -6,34 +6,43 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import table
+from benchmarks.auto_precision import AutoSuite, mean_of_auto_rows
 from benchmarks.encoder_export import ExportSuite
 from benchmarks.encoder_inference import InferenceSuite
 from benchmarks.encoder_models import BERT_BASE, ENCODERS, MINILM
 from benchmarks.image_inference import IMAGE_SUITES
+from benchmarks.int8_gain import Int8Suite
 from benchmarks.onnx_parity import ParitySuite
 from benchmarks.race import ContenderError
 from benchmarks.rows import Suite
 from benchmarks.simplifying import ScalingSuite, SimplifySuite
 
-SUITES: list[Suite] = [
-    *map(InferenceSuite, ENCODERS),
-    ExportSuite(BERT_BASE),
-    ParitySuite(MINILM, ("query", "full", "ragged")),
-    ParitySuite(BERT_BASE, ("query", "full")),
-    *IMAGE_SUITES,
-    SimplifySuite(BERT_BASE),
-    ScalingSuite(),
-]
+
+def all_suites(reuse: bool) -> list[Suite]:
+    return [
+        *map(InferenceSuite, ENCODERS),
+        *(AutoSuite(encoder, reuse) for encoder in ENCODERS),
+        Int8Suite(BERT_BASE),
+        ExportSuite(BERT_BASE),
+        ParitySuite(MINILM, ("query", "full", "ragged")),
+        ParitySuite(BERT_BASE, ("query", "full")),
+        *IMAGE_SUITES,
+        SimplifySuite(BERT_BASE),
+        ScalingSuite(),
+    ]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benchmarks", description=__doc__)
     parser.add_argument("filters", nargs="*", default=[""], help="such as minilm, minilm/query, /full, open or export")
-    filters = parser.parse_args().filters
+    parser.add_argument("--reuse", action="store_true", help="time the folders that optimize last wrote, in any build")
+    arguments = parser.parse_args()
+    filters = arguments.filters
+    suites = all_suites(arguments.reuse)
 
-    chosen = [(suite, [row for row in suite.rows if any(text in row for text in filters)]) for suite in SUITES]
+    chosen = [(suite, [row for row in suite.rows if any(text in row for text in filters)]) for suite in suites]
     if not any(rows for _, rows in chosen):
-        parser.error("no row matches. The rows are: " + ", ".join(row for suite in SUITES for row in suite.rows))
+        parser.error("no row matches. The rows are: " + ", ".join(row for suite in suites for row in suite.rows))
 
     results = []
     print(table.HEADER, flush=True)
@@ -44,7 +53,7 @@ def main() -> int:
             for result in suite.measure(rows, Path(scratch)):
                 print(table.format_result(result), flush=True)
                 results.append(result)
-    print(table.format_summary(results))
+    print(table.format_summary(results + mean_of_auto_rows(results)))
     # A missed goal is a finding; a row that could not be measured is a failure.
     return 0 if all(result.ratio is not None for result in results) else 1
 

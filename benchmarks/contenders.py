@@ -6,13 +6,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from benchmarks.limits import CORES
+from benchmarks.machine import CORES
 from benchmarks.processes import describe_exit, run_command
 from benchmarks.race import ContenderError
 from benchmarks.runtimes import Feeds
@@ -26,14 +26,32 @@ class Contender:
     """A key of runtimes.RUNTIMES. A peer's is also the name of its environment."""
     model: Path
     output: str
+    settings: dict[str, str] = field(default_factory=dict)
+    """Keywords of the runtime's function."""
+
+
+@dataclass(frozen=True)
+class Build:
+    seconds: float
+    """Of the whole process."""
+    report: dict[str, Any]
+
+
+def run_burnish(command: str, model: str | Path, output: Path, **keywords: str) -> Build:
+    with tempfile.TemporaryDirectory() as scratch:
+        saved = Path(scratch) / "report.json"
+        call = f"burnish.{command}({str(model)!r}, {str(output)!r}, **{keywords!r})"
+        script = (
+            f"import json, pathlib, burnish; report = {call}; assert report['ok'], 'not ok';"
+            f"pathlib.Path({str(saved)!r}).write_text(json.dumps(report))"
+        )
+        # An empty cache, so that the output is always that of the code being measured.
+        usage = run_command([sys.executable, "-c", script], {"BURNISH_CACHE": str(Path(scratch) / "cache")})
+        return Build(usage.seconds, json.loads(saved.read_text()))
 
 
 def compile_model(model: str | Path, path: Path, **keywords: str) -> Path:
-    script = (
-        f"import burnish; assert burnish.compile({str(model)!r}, output={str(path)!r}, **{keywords!r})['ok'], 'not ok'"
-    )
-    # An empty cache, so that the file is always that of the code being measured.
-    run_command([sys.executable, "-c", script], {"BURNISH_CACHE": str(path.with_suffix(".cache"))})
+    run_burnish("compile", model, path, **keywords)
     return path
 
 
@@ -83,7 +101,8 @@ class Worker:
 @contextlib.contextmanager
 def start_worker(contender: Contender) -> Iterator[Worker]:
     python = sys.executable if contender.runtime == "burnish" else python_of(contender.runtime)
-    command = [python, "-m", "benchmarks.worker", contender.runtime, contender.model, contender.output, str(CORES)]
+    arguments = [contender.runtime, contender.model, contender.output, str(CORES), json.dumps(contender.settings)]
+    command = [python, "-m", "benchmarks.worker", *arguments]
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(

@@ -28,11 +28,7 @@ class InferenceSuite:
         folder = peer_folder(self.encoder)
         corpus = Corpus(folder)
         output = self.encoder.output
-        contenders = [
-            Contender("onnxruntime", "onnxruntime", folder / EXPORTED, output),
-            Contender("onnxruntime, optimized", "onnxruntime", folder / OPTIMIZED, output),
-            Contender("openvino", "openvino", folder / EXPORTED, output),
-        ]
+        contenders = fp32_peers(self.encoder)
         absent = []
         try:
             contenders.append(Contender(BURNISH, "burnish", compile_checkpoint(self.encoder, scratch), output))
@@ -61,16 +57,28 @@ class InferenceSuite:
 
     @property
     def _workloads(self) -> dict[str, Workload]:
-        # An output for each token has values at padded positions too, so there is no padding to skip.
-        per_token = self.encoder.output == "last_hidden_state"
-        return {f"{self.encoder.name}/{each.name}": each for each in WORKLOADS if not (per_token and each.padded)}
+        return {f"{self.encoder.name}/{each.name}": each for each in workloads_of(self.encoder)}
 
     @property
     def _open_row(self) -> str:
         return f"{self.encoder.name}/open"
 
 
+def workloads_of(encoder: Encoder) -> list[Workload]:
+    # An output for each token has values at padded positions too, so there is no padding to skip.
+    per_token = encoder.output == "last_hidden_state"
+    return [each for each in WORKLOADS if not (per_token and each.padded)]
+
+
+def fp32_peers(encoder: Encoder) -> list[Contender]:
+    """The first is the baseline."""
+    folder = peer_folder(encoder)
+    return [
+        Contender("onnxruntime", "onnxruntime", folder / EXPORTED, encoder.output),
+        Contender("onnxruntime, optimized", "onnxruntime", folder / OPTIMIZED, encoder.output),
+        Contender("openvino", "openvino", folder / EXPORTED, encoder.output),
+    ]
+
+
 def compile_checkpoint(encoder: Encoder, scratch: Path) -> Path:
-    # The checkpoint's own task would add its head.
-    keywords = {"task": encoder.task} if encoder.output == "last_hidden_state" else {}
-    return compile_model(encoder.hub_id, scratch / "model.burnish", **keywords)
+    return compile_model(encoder.hub_id, scratch / "model.burnish", **encoder.keywords)

@@ -13,6 +13,8 @@ class Encoder:
     layers: int
     width: int
     heads: int
+    takes_pairs: bool = False
+    """As a reranker, whose one logit is a score."""
 
     @property
     def is_classifier(self) -> bool:
@@ -21,6 +23,17 @@ class Encoder:
     @property
     def task(self) -> str:
         return "text-classification" if self.is_classifier else "feature-extraction"
+
+    @property
+    def keywords(self) -> dict[str, str]:
+        """For Burnish's commands. The checkpoint's own task would add a head to the hidden state."""
+        return {"task": self.task} if self.output == "last_hidden_state" else {}
+
+    @property
+    def loss_kind(self) -> str:
+        if not self.is_classifier:
+            return "tensor"
+        return "scores" if self.takes_pairs else "logits"
 
     @property
     def weight_bytes(self) -> int:
@@ -49,7 +62,7 @@ MINILM = Encoder("minilm", "sentence-transformers/all-MiniLM-L6-v2", "sentence_e
 ENCODERS = [
     MINILM,
     Encoder("mpnet", "sentence-transformers/all-mpnet-base-v2", "sentence_embedding", 12, 768, 12),
-    Encoder("reranker", "cross-encoder/ms-marco-MiniLM-L6-v2", "logits", 6, 384, 12),
+    Encoder("reranker", "cross-encoder/ms-marco-MiniLM-L6-v2", "logits", 6, 384, 12, takes_pairs=True),
     Encoder("distilbert", "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "logits", 6, 768, 12),
     BERT_BASE,
 ]

@@ -1,6 +1,9 @@
 // Measures what this machine can do with all of the given threads busy at once.
 //
-//   limits THREADS BYTES    prints fp32 FLOP/s, then the bytes a second at which BYTES can be read over and over
+//   limits THREADS BYTES fp32|bf16|int8
+//
+// prints the operations a second in that arithmetic, two for each multiply-add, then the bytes a second at which BYTES
+// can be read over and over. Where the CPU has no instruction for a narrow arithmetic, fp32's peak stands.
 
 #include <sys/mman.h>
 
@@ -11,6 +14,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <numeric>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -65,6 +69,51 @@ double best_rate(size_t threads, const auto& step) {
   return best;
 }
 
+// The instructions that add products to a sum. Only their speed matters, so every vector is typed as floats.
+struct Fp32 {
+  static constexpr size_t kProducts = kVectorBytes / sizeof(float);
+  static Vector add_products(Vector sum, Vector operand) { return sum * operand + operand; }
+};
+
+#if defined(__AVX512BF16__) || defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
+struct Bf16 {
+  static constexpr size_t kProducts = kVectorBytes / 2;
+  static Vector add_products(Vector sum, Vector operand) {
+#if defined(__AVX512BF16__)
+    asm("vdpbf16ps %1, %1, %0" : "+v"(sum) : "v"(operand));
+#else
+    asm("bfdot %0.4s, %1.8h, %1.8h" : "+w"(sum) : "w"(operand));
+#endif
+    return sum;
+  }
+};
+#else
+using Bf16 = Fp32;
+#endif
+
+#if defined(__AVX2__) || defined(__ARM_FEATURE_DOTPROD)
+struct Int8 {
+  static constexpr size_t kProducts = kVectorBytes;
+  static Vector add_products(Vector sum, Vector operand) {
+#if defined(__AVX512VNNI__)
+    asm("vpdpbusd %1, %1, %0" : "+v"(sum) : "v"(operand));
+#elif defined(__AVXVNNI__)
+    asm("%{vex%} vpdpbusd %1, %1, %0" : "+x"(sum) : "x"(operand));
+#elif defined(__AVX2__)
+    // As the engine's inner loop, whose sums stay in 16 bits.
+    Vector pairs;
+    asm("vpmaddubsw %2, %2, %1; vpaddw %1, %0, %0" : "+v"(sum), "=&v"(pairs) : "v"(operand));
+#else
+    asm("sdot %0.4s, %1.16b, %1.16b" : "+w"(sum) : "w"(operand));
+#endif
+    return sum;
+  }
+};
+#else
+using Int8 = Fp32;
+#endif
+
+template <class Arithmetic>
 double multiply_add(size_t thread) {
   constexpr size_t kSteps = 50'000;
   const Vector scale = Vector{} + 0.5F / static_cast<float>(thread + 1);
@@ -73,11 +122,11 @@ double multiply_add(size_t thread) {
   for (size_t chain = 0; chain < kChains; ++chain) sums[chain] = scale + static_cast<float>(chain);
   for (size_t step = 0; step < kSteps; ++step) {
 #pragma GCC unroll 24
-    for (Vector& sum : sums) sum = sum * scale + scale;
+    for (Vector& sum : sums) sum = Arithmetic::add_products(sum, scale);
   }
 #pragma GCC unroll 24
   for (const Vector sum : sums) keep(sum);
-  return 2.0 * kSteps * kChains * (kVectorBytes / static_cast<double>(sizeof(float)));
+  return 2.0 * kSteps * kChains * Arithmetic::kProducts;
 }
 
 template <size_t kStreams>
@@ -115,11 +164,16 @@ double read_bandwidth(size_t threads, size_t bytes) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 3) {
-    std::fputs("usage: limits THREADS BYTES\n", stderr);
+  const std::string_view name = argc == 4 ? argv[3] : "";
+  double (*arithmetic)(size_t) = nullptr;
+  if (name == "fp32") arithmetic = multiply_add<Fp32>;
+  if (name == "bf16") arithmetic = multiply_add<Bf16>;
+  if (name == "int8") arithmetic = multiply_add<Int8>;
+  if (arithmetic == nullptr) {
+    std::fputs("usage: limits THREADS BYTES fp32|bf16|int8\n", stderr);
     return 2;
   }
   const size_t threads = std::strtoull(argv[1], nullptr, 10);
   const double bandwidth = read_bandwidth(threads, std::strtoull(argv[2], nullptr, 10));
-  std::printf("%.0f %.0f\n", best_rate(threads, multiply_add), bandwidth);
+  std::printf("%.0f %.0f\n", best_rate(threads, arithmetic), bandwidth);
 }

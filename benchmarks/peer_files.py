@@ -30,14 +30,32 @@ def peer_folder(encoder: Encoder) -> Path:
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         partial = Path(scratch) / "export"
         run_command(optimum_export_command(encoder, encoder.hub_id, partial))
-        optimizer = [str(python_of("optimum")), "-m", "onnxruntime.transformers.optimizer", "--model_type=bert"]
-        shape = [f"--num_heads={encoder.heads}", f"--hidden_size={encoder.width}"]
-        run_command([*optimizer, *shape, "--input", partial / EXPORTED, "--output", partial / OPTIMIZED])
+        _optimize(encoder, partial / EXPORTED, partial / OPTIMIZED)
         partial.rename(folder)
     return folder
 
 
+def optimized_with_matmuls(encoder: Encoder) -> Path:
+    """As OPTIMIZED, but attention's weights are in MatMul nodes, and not inside a fused operator."""
+    path = peer_folder(encoder) / "optimized-matmuls.onnx"
+    if not path.exists():
+        partial = path.with_suffix(".partial.onnx")
+        _optimize(encoder, path.with_name(EXPORTED), partial, "--use_multi_head_attention")
+        partial.rename(path)
+    return path
+
+
+def _optimize(encoder: Encoder, source: Path, target: Path, *flags: str) -> None:
+    optimizer = [str(python_of("optimum")), "-m", "onnxruntime.transformers.optimizer", "--model_type=bert"]
+    shape = [f"--num_heads={encoder.heads}", f"--hidden_size={encoder.width}"]
+    run_command([*optimizer, *shape, *flags, "--input", source, "--output", target])
+
+
+def package_versions(environment: str) -> list[str]:
+    return sorted(path.name for path in python_of(environment).parents[1].glob("lib/*/site-packages/*.dist-info"))
+
+
 def _tool_versions() -> str:
-    packages = sorted(path.name for path in python_of("optimum").parents[1].glob("lib/*/site-packages/*.dist-info"))
+    packages = package_versions("optimum")
     tools = [name for name in packages if name.startswith(("onnx", "optimum", "sentence", "torch", "transformers"))]
     return hashlib.sha256(" ".join(tools).encode()).hexdigest()[:12]

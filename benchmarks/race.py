@@ -1,7 +1,7 @@
 """The method of every row: a warm-up whose answers are checked, then rounds in which the contenders take turns."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 import numpy as np
@@ -28,8 +28,12 @@ class Entrant(Protocol):
         """The outputs of the last run."""
 
 
-def race(entrants: Mapping[str, Entrant]) -> list[Score]:
-    """Times the entrants. The first is the baseline, whose answers count as right."""
+Check = Callable[[list[np.ndarray], list[np.ndarray]], str | None]
+"""Takes some answers and the right ones, and says how they are wrong, if they are."""
+
+
+def race(entrants: Mapping[str, Entrant], check: Check | None = None) -> list[Score]:
+    """Times the entrants. The first is the baseline, whose answers count as right. The default check is lossless."""
     scores = [Score(name) for name in entrants]
     baseline, *others = scores
     entrants[baseline.contender].run()
@@ -37,23 +41,27 @@ def race(entrants: Mapping[str, Entrant]) -> list[Score]:
     for score in others:
         try:
             entrants[score.contender].run()
-            score.failure = find_mismatch(entrants[score.contender].answers(), expected)
+            score.failure = (check or find_mismatch)(entrants[score.contender].answers(), expected)
         except ContenderError as error:
             score.fail(f"failed: {error}")
 
     rounds = 0
     start = time.monotonic()
     while rounds < MIN_ROUNDS or time.monotonic() - start < MIN_SECONDS:
-        for score in scores:
-            if score.failure:
-                continue
-            time.sleep(PAUSE_SECONDS)
-            try:
-                score.samples.append(entrants[score.contender].run())
-            except ContenderError as error:
-                score.fail(f"failed: {error}")
+        run_round(entrants, scores)
         rounds += 1
     return scores
+
+
+def run_round(entrants: Mapping[str, Entrant], scores: list[Score]) -> None:
+    for score in scores:
+        if score.failure:
+            continue
+        time.sleep(PAUSE_SECONDS)
+        try:
+            score.samples.append(entrants[score.contender].run())
+        except ContenderError as error:
+            score.fail(f"failed: {error}")
 
 
 def find_mismatch(answers: list[np.ndarray], expected: list[np.ndarray]) -> str | None:

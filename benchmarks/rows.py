@@ -20,6 +20,7 @@ class Score:
     contender: str
     samples: list[float] = field(default_factory=list)
     failure: str | None = None
+    note: str = ""
 
     @property
     def best(self) -> float:

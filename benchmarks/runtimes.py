@@ -35,18 +35,17 @@ def onnxruntime() -> Open:
     return open_model
 
 
-def openvino() -> Open:
-    # Without this module OpenVINO reports no usage statistics.
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    from openvino import Core, Model
+def openvino(precision: str = "f32") -> Open:
+    """Left alone, it would pick bf16 where the CPU has it."""
+    core = import_openvino().Core()
 
     def open_model(path: str, output: str, threads: int) -> Infer:
-        core = Core()
-        whole = core.read_model(path)
-        # OpenVINO copies out every output that a model has, so the others are cut off.
-        model = Model([whole.output(output).get_node()], whole.get_parameters())
-        # Left alone, it picks bf16 where the CPU has it.
-        config = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
+        model = read_openvino_model(path, output)
+        config = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_PRECISION_HINT": precision,
+            "INFERENCE_NUM_THREADS": threads,
+        }
         request = core.compile_model(model, "CPU", config).create_infer_request()
         names = [port.any_name for port in model.inputs]
         return lambda feeds: request.infer({name: feeds[name] for name in names}, share_inputs=True)[0]
@@ -54,9 +53,24 @@ def openvino() -> Open:
     return open_model
 
 
+def import_openvino() -> Any:
+    # Without this module OpenVINO and NNCF report no usage statistics.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    import openvino
+
+    return openvino
+
+
+def read_openvino_model(path: str, output: str) -> Any:
+    """OpenVINO copies out every output that a model has, so the others are cut off."""
+    openvino = import_openvino()
+    whole = openvino.Core().read_model(path)
+    return openvino.Model([whole.output(output).get_node()], whole.get_parameters())
+
+
 def _infer_with(session: Any, output: str) -> Infer:
     names = [port.name for port in session.get_inputs()]
     return lambda feeds: session.run([output], {name: feeds[name] for name in names})[0]
 
 
-RUNTIMES: dict[str, Callable[[], Open]] = {"burnish": burnish, "onnxruntime": onnxruntime, "openvino": openvino}
+RUNTIMES: dict[str, Callable[..., Open]] = {"burnish": burnish, "onnxruntime": onnxruntime, "openvino": openvino}

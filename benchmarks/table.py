@@ -40,11 +40,11 @@ def _verdict(result: Result) -> str:
 def _format_score(score: Score, result: Result) -> str:
     line = f"  {score.contender:<26}"
     if not score.samples:
-        return f"{line}{score.failure}"
+        return line + "; ".join(filter(None, [score.failure, score.note]))
     line += f"{_amount(score.best, result.unit)}{score.spread:>8.0%}"
     if result.bound:
         line += f"{result.bound.flops / score.best / 1e9:>9.0f}{result.bound.seconds / score.best:>10.0%}"
-    return line
+    return f"{line}   {score.note}".rstrip()
 
 
 def _amount(value: float, unit: str) -> str:

@@ -12,8 +12,8 @@ from benchmarks.runtimes import RUNTIMES, Feeds, Infer
 
 
 class Server:
-    def __init__(self, runtime: str, model: str, output: str, threads: str) -> None:
-        open_model = RUNTIMES[runtime]()
+    def __init__(self, runtime: str, model: str, output: str, threads: str, settings: str) -> None:
+        open_model = RUNTIMES[runtime](**json.loads(settings))
         self._open = functools.partial(open_model, model, output, int(threads))
         self._infer: Infer | None = None
         self._calls: list[Feeds] = []
