@@ -76,6 +76,9 @@ def lossy_peers(encoder: Encoder) -> list[Contender]:
         on_openvino("static int8", "static_int8", calibration=str(_calibration(encoder)), seven_bits=seven_bits),
         on_openvino("int8 weights", "int8_weights"),
     ]
+    if seven_bits:
+        # Slower, but it keeps all eight bits and cannot saturate.
+        peers.append(on_onnxruntime("unsigned", "dynamic_int8", folder / OPTIMIZED, seven_bits=False, unsigned=True))
     if HAS_BF16:
         peers.append(Contender("openvino, bf16", "openvino", folder / EXPORTED, output, {"precision": "bf16"}))
     return peers

@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks.runtimes import import_openvino, read_openvino_model
 
 
-def dynamic_int8(source: str, target: str, seven_bits: bool) -> None:
+def dynamic_int8(source: str, target: str, seven_bits: bool, unsigned: bool = False) -> None:
     from onnx import TensorProto
-    from onnxruntime.quantization import quantize_dynamic
+    from onnxruntime.quantization import QuantType, quantize_dynamic
 
     quantize_dynamic(
         source,
@@ -23,6 +23,7 @@ def dynamic_int8(source: str, target: str, seven_bits: bool) -> None:
         op_types_to_quantize=["MatMul", "Attention"],
         per_channel=True,
         reduce_range=seven_bits,
+        weight_type=QuantType.QUInt8 if unsigned else QuantType.QInt8,
         # ONNX cannot infer types through ONNX Runtime's fused operators.
         extra_options={"DefaultTensorType": TensorProto.FLOAT},
     )
