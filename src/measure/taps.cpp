@@ -1,6 +1,7 @@
 #include "measure/taps.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/format.h"
 #include "base/interrupt.h"
@@ -18,11 +19,22 @@ Graph with_taps_as_outputs(const Graph& graph, std::span<const ValueId> values, 
     origin->output_shapes.clear();
     rewriter.set_origin(std::move(origin));
   }
-  rewriter.apply(graph.body, [](Rewriter&, const Node&) { return false; });
-  for (size_t index = 0; index < values.size(); ++index) {
-    const ValueId value = rewriter.mapped(values[index]);
-    rewriter.output(text("#tap{}", index), options.summary ? options.summary(rewriter, value) : value);
+  std::unordered_map<ValueId, ValueId> taps;
+  for (const ValueId value : values) taps[value] = ValueId::kNone;
+  const auto tap = [&](ValueId value) {
+    ValueId& made = taps[value];
+    const ValueId whole = rewriter.mapped(value);
+    if (made == ValueId::kNone) made = options.summary ? options.summary(rewriter, whole) : whole;
+    return made;
+  };
+  // A summary follows its value at once, or all values would be held until the end.
+  for (const Node& node : graph.body.nodes) {
+    rewriter.copy(node, [](Rewriter&, const Node&) { return false; });
+    for (const ValueId output : node.outputs) {
+      if (taps.contains(output)) tap(output);
+    }
   }
+  for (size_t index = 0; index < values.size(); ++index) rewriter.output(text("#tap{}", index), tap(values[index]));
   return rewriter.finish();
 }
 

@@ -48,7 +48,12 @@ int64_t first_opset_with_types(const Site& site) {
   for (size_t input = 0; input < node.inputs.size(); ++input) {
     first = std::max(first, first_opset_taking(node.op, input, site.graph.type(node.inputs[input]).dtype));
   }
-  for (const ValueId output : node.outputs) first = std::max(first, first_opset_with(site.graph.type(output).dtype));
+  for (const ValueId output : node.outputs) {
+    // An operator gives bfloat16 from the opset in which it takes it, and some have no operand of their result's type.
+    const DType dtype = site.graph.type(output).dtype;
+    first =
+        std::max(first, dtype == DType::kBFloat16 ? first_opset_taking(node.op, 0, dtype) : first_opset_with(dtype));
+  }
   return first;
 }
 

@@ -83,6 +83,7 @@ constexpr Widening kWidenings[] = {
     {16, set_of(kBFloat16), "Where", 1},
     {19, set_of(kFloat16, kBFloat16), "DequantizeLinear QuantizeLinear", 1},
     {20, set_of(kFloat16, kBFloat16), "IsInf"},
+    {20, set_of(kBFloat16), "ConstantOfShape"},
     {20, set_of(kBool), "ReduceMax ReduceMin"},
     {21, set_of(kFloat16, kBFloat16), "QLinearMatMul", 1},
     {21, set_of(kInt16, kUint16), "DequantizeLinear"},
@@ -91,7 +92,8 @@ constexpr Widening kWidenings[] = {
      "Acos Acosh Asin Asinh Atan Atanh AveragePool Bernoulli Conv ConvTranspose Cos Cosh DeformConv Det Elu EyeLike "
      "GRU GlobalAveragePool GlobalLpPool GlobalMaxPool GridSample HardSigmoid HardSwish InstanceNormalization LSTM "
      "LpNormalization LpPool MaxPool MaxRoiPool MaxUnpool Mish Multinomial NegativeLogLikelihoodLoss RNN "
-     "RandomNormalLike RandomUniformLike RoiAlign Round Selu Sin Sinh Softplus Softsign Tan ThresholdedRelu"},
+     "RandomNormal RandomNormalLike RandomUniform RandomUniformLike RoiAlign Round Selu Sin Sinh Softplus Softsign Tan "
+     "ThresholdedRelu"},
     {24, set_of(kBFloat16), "TopK"},
     {27, set_of(kFloat16, kBFloat16), "Range"},
     {28, set_of(kBFloat16), "Compress Einsum ReverseSequence Unique"},

@@ -12,6 +12,8 @@ namespace burnish::onnx {
 
 constexpr int64_t kOldestOpset = 7;
 constexpr int64_t kNewestOpset = 29;
+/// Of the file that a graph with no origin is written as.
+constexpr int64_t kOwnOpset = 18;
 /// Before this opset, Scan has a batch axis.
 constexpr int64_t kOpsetOfPlainScan = 9;
 /// Before this version, every initializer is also listed as an input, and cannot be replaced by a call.

@@ -14,8 +14,6 @@
 namespace burnish::onnx {
 namespace {
 
-/// For a graph with no origin.
-constexpr int64_t kOwnOpset = 18;
 constexpr int64_t kMaxMessageBytes = std::numeric_limits<int32_t>::max();
 
 Origin own_origin() {

@@ -105,6 +105,7 @@ void expand_block(const Sweep& sweep, const Sweep::Input& input, int64_t size, c
            reinterpret_cast<Element*>(to));
   };
   if (input.element_bytes == 1) expand_as(uint8_t{});
+  if (input.element_bytes == 2) expand_as(uint16_t{});
   if (input.element_bytes == 4) expand_as(uint32_t{});
   if (input.element_bytes == 8) expand_as(uint64_t{});
 }

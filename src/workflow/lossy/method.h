@@ -49,6 +49,8 @@ class Method {
     Form form = Form::kFusedOnnx;
     /// A phrase for the report, such as "static int8 as QDQ, calibrated by percentile".
     std::string description;
+    /// Nodes outside layers are lowered too, and a CPU's runtime may refuse the file, or hide its rounding.
+    bool computes_in_half = false;
   };
 
   virtual ~Method() = default;

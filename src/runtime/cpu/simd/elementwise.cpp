@@ -231,6 +231,34 @@ void floats_to_bytes(const void* a, const void* /*b*/, const void* /*c*/, void* 
   }
 }
 
+// To nearest even, and to infinity past the largest number.
+template <class Half>
+void floats_to_halves(const void* a, const void* /*b*/, const void* /*c*/, void* result, int64_t count) {
+  const hn::Rebind<Half, Floats> halves;
+  for (int64_t at = 0; at < count; at += kLanes) {
+    hn::StoreU(hn::DemoteTo(halves, load(static_cast<const float*>(a) + at)), halves, static_cast<Half*>(result) + at);
+  }
+}
+
+// Without F16C, Highway's own conversion makes numbers of infinities and NaNs.
+void float16s_to_floats(const void* a, const void* /*b*/, const void* /*c*/, void* result, int64_t count) {
+  const hn::Rebind<uint16_t, Floats> halves;
+  const auto rebias = hn::Set(kIntegers, (127 - 15) << 23);
+  for (int64_t at = 0; at < count; at += kLanes) {
+    const auto bits = hn::PromoteTo(kIntegers, hn::LoadU(halves, static_cast<const uint16_t*>(a) + at));
+    const auto size = hn::And(bits, hn::Set(kIntegers, 0x7FFF));
+    const auto if_not_finite = hn::IfThenElseZero(hn::Gt(size, hn::Set(kIntegers, 0x7BFF)), rebias);
+    const auto normal = hn::Add(hn::Add(hn::ShiftLeft<13>(size), rebias), if_not_finite);
+    const auto subnormal = hn::BitCast(kIntegers, hn::Mul(hn::ConvertTo(kFloats, size), splat(0x1p-24F)));
+    const auto wide = hn::IfThenElse(hn::Lt(size, hn::Set(kIntegers, 0x400)), subnormal, normal);
+    store(hn::BitCast(kFloats, hn::Or(wide, hn::ShiftLeft<16>(hn::Xor(bits, size)))), static_cast<float*>(result) + at);
+  }
+}
+
+HWY_INLINE float from_bfloat16(uint16_t bits, uint16_t /*unused*/) {
+  return hwy::BitCastScalar<float>(uint32_t{bits} << 16);
+}
+
 template <class From, bool kFromTruth = false>
 ElementRoutine conversion(DType to) {
   switch (to) {
@@ -258,7 +286,12 @@ ElementRoutine find_routine(Opcode opcode, DType from, DType to) {
     case DType::kFloat32:
       if (opcode == kCast && to == DType::kUint8) return floats_to_bytes<uint8_t>;
       if (opcode == kCast && to == DType::kInt8) return floats_to_bytes<int8_t>;
+      if (opcode == kCast && to == DType::kFloat16) return floats_to_halves<hwy::float16_t>;
+      if (opcode == kCast && to == DType::kBFloat16) return floats_to_halves<hwy::bfloat16_t>;
       return number_routine<float>(opcode, to);
+    case DType::kFloat16: return opcode == kCast && to == DType::kFloat32 ? float16s_to_floats : nullptr;
+    case DType::kBFloat16:
+      return opcode == kCast && to == DType::kFloat32 ? each<uint16_t, float, from_bfloat16> : nullptr;
     case DType::kInt32: return number_routine<int32_t>(opcode, to);
     case DType::kInt64: return number_routine<int64_t>(opcode, to);
     case DType::kBool: return opcode == kCast ? conversion<Truth, true>(to) : logic(opcode);

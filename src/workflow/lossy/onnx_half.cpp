@@ -1,0 +1,198 @@
+#include "workflow/lossy/onnx_half.h"
+
+#include <algorithm>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "formats/onnx/standard.h"
+#include "measure/magnitudes.h"
+#include "passes/precision/explicit_rounding.h"
+#include "passes/precision/narrow.h"
+#include "workflow/lossy/plain_form.h"
+
+namespace burnish {
+namespace {
+
+// Each costs a run on the samples.
+constexpr int kMaxRepairs = 16;
+// More nodes than this that are kept for one reason share a line of the report.
+constexpr size_t kMaxListed = 3;
+// The driver lists these itself.
+constexpr std::string_view kNotChosen = "its layer was not chosen";
+
+// The file's own, unless the layers have no form of that type there. The writer then raises it, and says so.
+int64_t opset_for(const Workpiece& work, DType dtype) {
+  int64_t opset = onnx::kOwnOpset;
+  if (const auto& origin = work.graph.origin) opset = origin->opsets.contains("") ? origin->opsets.at("") : 0;
+  const bool convolves = std::ranges::count(work.layers, Layer::Kind::kConvolution, &Layer::kind) > 0;
+  return std::max(opset, onnx::first_opset_taking(convolves ? "Conv" : "MatMul", 0, dtype));
+}
+
+// The nearest converted nodes that the one at `place` is, or gets its operands from.
+std::vector<size_t> nearest_converted(const Graph& graph, const std::vector<bool>& converted, size_t place) {
+  std::vector<size_t> found;
+  std::vector<bool> wanted(graph.values.size());
+  const auto is_wanted = [&](ValueId output) { return output != ValueId::kNone && wanted[index_of(output)]; };
+  for (size_t at = place + 1; at-- > 0;) {
+    const Node& node = graph.body.nodes[at];
+    if (at != place && std::ranges::none_of(node.outputs, is_wanted)) continue;
+    if (converted[at]) {
+      found.push_back(at);
+    } else {
+      for_each_use(node, [&](ValueId value) { wanted[index_of(value)] = is_floating(graph.type(value).dtype); });
+    }
+  }
+  return found;
+}
+
+class OnnxHalf : public Method {
+ public:
+  OnnxHalf(const Workpiece& work, DType dtype)
+      : work_(work),
+        dtype_(dtype),
+        precision_(dtype == DType::kFloat16 ? "fp16" : "bf16"),
+        plain_(work.graph, work.given != nullptr ? *work.given : work.graph) {
+    for (const std::string& name : work.options.keep_nodes) keep(plain_.named(name).places);
+    for (const std::string& op : work.options.keep_operators) keep(plain_.of_operator(op).places);
+  }
+
+  Traits traits() const override {
+    return {"onnx-" + precision_, precision_, Form::kFusedOnnx, text("{} weights and activations", dtype_), true};
+  }
+
+  bool takes(const Layer& /*layer*/) const override { return true; }
+
+  Graph emulate(Chosen chosen) override { return with_explicit_rounding(narrowed(graph(), plan_for(chosen)).graph); }
+
+  Lowered lower(Chosen chosen) override {
+    const NarrowingPlan plan = plan_for(chosen);
+    Narrowed result = narrowed(graph(), plan);
+    Lowered lowered{std::move(result.graph), kept_parts(plan)};
+    if (!work_.runs_on_engine) {
+      lowered.warnings.push_back(
+          text("the engine cannot run this model, so its values were not measured, and may overflow {} where it is "
+               "really computed with",
+               dtype_));
+    } else if (!work_.realistic && dtype_ == DType::kFloat16) {
+      lowered.warnings.emplace_back(
+          "the ranges of values were measured on made-up inputs, and real ones may overflow float16; give --data");
+    }
+    for (const std::string& port : result.wide_ports) {
+      lowered.warnings.push_back(text("'{}' stays float32, as its values may be too large for {}", port, dtype_));
+    }
+    if (std::ranges::count(result.converted, true) == 0) {
+      lowered.warnings.push_back(text("no node of this model can safely compute in {}", dtype_));
+    }
+    return lowered;
+  }
+
+ private:
+  const Graph& graph() const { return plain_.graph(); }
+
+  void keep(const std::vector<size_t>& places) { named_.insert(named_.end(), places.begin(), places.end()); }
+
+  Narrowed narrowed(const Graph& source, const NarrowingPlan& plan) const {
+    return narrow_floats(source, plan, work_.options.keep_io_types);
+  }
+
+  Magnitudes measure(const Graph& measured, const std::string& step) const {
+    work_.progress.minor_step(step);
+    return measure_magnitudes(
+        measured, work_.calibration,
+        {.threads = work_.options.threads, .on_progress = [&](double done) { work_.progress.advance(done); }});
+  }
+
+  NarrowingPlan plan_for(Chosen chosen) {
+    if (!whole_plan_) whole_plan_ = plan_whole_model();
+    std::unordered_set<const Node*> others;
+    for (const Layer& layer : work_.layers) others.insert(layer.nodes.begin(), layer.nodes.end());
+    for (const Layer* layer : chosen) {
+      for (const Node* node : layer->nodes) others.erase(node);
+    }
+    NarrowingPlan plan = *whole_plan_;
+    for (size_t place = 0; place < plan.reasons.size(); ++place) {
+      if (others.contains(plain_.whole_of(place))) plan.reasons[place] = kNotChosen;
+    }
+    return plan;
+  }
+
+  NarrowingPlan plan_whole_model() const {
+    const Magnitudes baseline = work_.runs_on_engine ? measure(graph(), "measuring ranges") : Magnitudes();
+    NarrowingPlan plan = plan_narrowing(
+        graph(),
+        {.dtype = dtype_, .opset = opset_for(work_, dtype_), .ranges = baseline.largest, .keep_nodes = named_});
+    if (work_.runs_on_engine) repair(plan, baseline);
+    return plan;
+  }
+
+  // Ranges do not show everything: a divisor may round to zero.
+  void repair(NarrowingPlan& plan, const Magnitudes& baseline) const {
+    // Values keep their names through the passes, so these tell which node each is from.
+    Graph marked = graph();
+    std::unordered_map<std::string, size_t> places;
+    for (size_t place = 0; place < marked.body.nodes.size(); ++place) {
+      for (const ValueId output : marked.body.nodes[place].outputs) {
+        if (output == ValueId::kNone || baseline.not_finite[index_of(output)]) continue;
+        places[marked.values[index_of(output)].name = text("#{}", index_of(output))] = place;
+      }
+    }
+    for (int repairs = 0;; ++repairs) {
+      const Narrowed attempt = narrowed(marked, plan);
+      const std::optional<size_t> first = first_not_finite(with_explicit_rounding(attempt.graph), places);
+      if (!first) return;
+      const std::string finding = text("{} gives a value that is not finite in {}", plain_.describe(*first), dtype_);
+      const std::vector<size_t> suspects = nearest_converted(graph(), attempt.converted, *first);
+      if (suspects.empty() || repairs == kMaxRepairs) fail("{}", finding);
+      for (const size_t place : suspects) plan.reasons[place] = finding;
+    }
+  }
+
+  std::optional<size_t> first_not_finite(const Graph& rounding,
+                                         const std::unordered_map<std::string, size_t>& places) const {
+    const Magnitudes found = measure(rounding, text("looking for overflow in {}", dtype_));
+    std::optional<size_t> first;
+    for (size_t index = 0; index < found.not_finite.size(); ++index) {
+      const auto place = found.not_finite[index] ? places.find(rounding.values[index].name) : places.end();
+      if (place != places.end()) first = std::min(place->second, first.value_or(place->second));
+    }
+    return first;
+  }
+
+  std::vector<KeptPart> kept_parts(const NarrowingPlan& plan) const {
+    std::vector<std::string_view> reasons;
+    std::unordered_map<std::string_view, std::vector<std::string>> nodes;
+    for (size_t place = 0; place < plan.reasons.size(); ++place) {
+      const std::string& reason = plan.reasons[place];
+      if (reason.empty() || reason == kNotChosen) continue;
+      if (!nodes.contains(reason)) reasons.emplace_back(reason);
+      nodes[reason].push_back(plain_.describe(place));
+    }
+    std::vector<KeptPart> kept;
+    for (const std::string_view reason : reasons) {
+      std::vector<std::string>& names = nodes[reason];
+      if (names.size() > kMaxListed) {
+        names = {text("{} and {} more", join(std::span(names).first(kMaxListed - 1)), names.size() - kMaxListed + 1)};
+      }
+      for (const std::string& name : names) kept.push_back({name, std::string(reason)});
+    }
+    return kept;
+  }
+
+  const Workpiece& work_;
+  DType dtype_;
+  std::string precision_;
+  PlainForm plain_;
+  /// The nodes that the options keep.
+  std::vector<size_t> named_;
+  std::optional<NarrowingPlan> whole_plan_;
+};
+
+}  // namespace
+
+std::unique_ptr<Method> onnx_half_method(const Workpiece& work, DType dtype) {
+  return std::make_unique<OnnxHalf>(work, dtype);
+}
+
+}  // namespace burnish
