@@ -24,6 +24,8 @@ struct Workpiece {
   bool runs_on_engine = true;
   const BuildOptions& options;
   Progress& progress;
+  /// Before it was simplified and raised, with the names that the user knows.
+  const Graph* given = nullptr;
 };
 
 /// A lossy model, ready for the writer of its form.
