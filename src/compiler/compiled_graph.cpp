@@ -10,6 +10,7 @@
 #include "compiler/image/lowering.h"
 #include "compiler/math_lowering.h"
 #include "compiler/planner.h"
+#include "compiler/quantized/lowering.h"
 #include "compiler/skip_padding.h"
 #include "compiler/unread_rows.h"
 #include "compiler/weight_layout.h"
@@ -31,7 +32,7 @@ CompiledGraph::CompiledGraph(const Graph& graph, Isa isa, bool fuse, ThreadPool&
   for_each_node(graph.body, [](const Node& node) {
     if (node.definition == nullptr) fail("the engine does not implement the operator {}", node);
   });
-  const Graph supported = fold_transposes(decompose(widen_floats(graph), &keep_whole));
+  const Graph supported = fold_transposes(lower_quantized(decompose(widen_floats(graph), &keep_whole)));
   graph_ = load_weights(lower_images(supported, isa, fuse), cpu::routines_for(isa).panel_width, pool);
 }
 

@@ -4,9 +4,8 @@
 
 namespace burnish {
 
-/// Respells operators as those that have kernels, with the same results.
-/// - An Einsum of two operands becomes a MatMul, and a MatMul takes in Transposes of its operands' last two axes.
-/// - QuantizeLinear and DequantizeLinear become element-wise arithmetic, on only the rows that a Gather takes.
+/// Respells operators as those that have kernels, with the same results: an Einsum of two operands becomes a MatMul,
+/// and a MatMul takes in Transposes of its operands' last two axes.
 Graph lower_math(const Graph& graph);
 
 }  // namespace burnish

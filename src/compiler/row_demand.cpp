@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/quantized/rules.h"
 #include "ir/ops/attention.h"
 #include "ir/ops/quantized_linear.h"
 #include "ir/ops/sequence.h"
@@ -71,6 +72,11 @@ bool RowDemand::is_batched(ValueId value) const {
 bool RowDemand::is_rowwise(const Node& node) const {
   const int64_t rank = graph_.type(node.output()).rank();
   if (ops::is_linear(node) || node.is("LayerNorm") || node.is("RMSNorm")) return rank >= 3 && feeds_rows(node, 0);
+  if (node.is("MatMulInteger")) {
+    const TensorType& right = graph_.type(node.inputs[1]);
+    return rank >= 3 && feeds_rows(node, 0) && right.shape && right.rank() == 2 &&
+           quantized::is_single(graph_.type(node.input(2)));
+  }
   if (node.is("Gather")) {
     const int64_t axis = node.attributes.integer("axis");
     return axis == 0 ? feeds_rows(node, 1)

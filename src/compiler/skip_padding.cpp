@@ -145,7 +145,9 @@ std::optional<PaddingFreeGraph> skip_padding(const Graph& source) {
   const Graph graph = with_the_mask_itself(source, source_mask);
   const ValueId mask = graph.body.inputs[mask_input];
   const RowDemand demand(graph, mask);
-  const auto is_spared = [&](const Node& node) { return ops::is_linear(node) && demand.role(node) == Role::kRowwise; };
+  const auto is_spared = [&](const Node& node) {
+    return (ops::is_linear(node) || node.is("MatMulInteger")) && demand.role(node) == Role::kRowwise;
+  };
   if (std::ranges::none_of(graph.body.nodes, is_spared)) return std::nullopt;
 
   Rewriter rewriter(graph);

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "compiler/image/byte_convolution.h"
 #include "compiler/image/carriers.h"
 #include "compiler/image/ops.h"
 
@@ -14,6 +15,7 @@ bool is_convolution(const Node& node) { return node.is("Conv") || node.is("ConvT
 bool is_global_pool(const Node& node) { return node.is("GlobalAveragePool") || node.is("GlobalMaxPool"); }
 
 bool has_image_kernel(const Graph& graph, const Node& node) {
+  if (is_byte_convolution(graph, node)) return true;
   if (!is_convolution(node) && !is_global_pool(node) && !node.is("MaxPool") && !node.is("AveragePool")) return false;
   // Without a shape, the operator's rule has not accepted the inputs.
   const TensorType& result = graph.type(node.output());
@@ -58,7 +60,9 @@ class ImageLowering {
   bool lower(const Node& node) {
     const int64_t rank = graph_.type(node.output()).rank();
     const ValueId x = transposer_.transposed(b_.mapped(node.inputs[0]), to_channels_last(rank));
-    const ValueId result = is_convolution(node) ? convolve(node, x) : pool(node, x);
+    const ValueId result = node.is("ConvInteger") ? convolve_integers(node, x)
+                           : is_convolution(node) ? convolve(node, x)
+                                                  : pool(node, x);
     b_.replace(node, {transposer_.transposed(result, to_channels_first(rank))});
     return true;
   }
@@ -80,6 +84,14 @@ class ImageLowering {
     attributes.set("method", static_cast<int64_t>(method));
     return b_.node(image_ops::convolution(node.is("ConvTranspose")), {x, weights, b_.mapped(node.input(2))},
                    attributes)[0];
+  }
+
+  ValueId convolve_integers(const Node& node, ValueId x) {
+    const ConstantPtr weights = graph_.constant(node.inputs[1]);
+    ConstantPtr& columns = packed_[{weights, {}}];
+    if (!columns) columns = filters_as_columns(weights);
+    return convolve_bytes(b_, node.attributes, weights->shape(),
+                          {x, b_.constant(columns), b_.mapped(node.input(2)), b_.mapped(node.input(3))});
   }
 
   ValueId packed_weights(const Node& node, Attributes attributes, const cpu::FilterLayout& filters) {

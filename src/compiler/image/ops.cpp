@@ -1,5 +1,6 @@
 #include "compiler/image/ops.h"
 
+#include "compiler/image/byte_convolution.h"
 #include "ir/ops/support.h"
 #include "runtime/cpu/group_norm.h"
 
@@ -133,7 +134,7 @@ std::unique_ptr<Kernel> make_image_kernel(const Graph& graph, const Node& node, 
     return cpu::make_group_norm(isa, attributes.integer("groups"), attributes.real("epsilon"), true);
   }
   const bool resizes_floats = node.is("Resize") && graph.type(node.inputs[0]).dtype == DType::kFloat32;
-  return resizes_floats ? cpu::make_resize(routines, attributes) : nullptr;
+  return resizes_floats ? cpu::make_resize(routines, attributes) : make_patches_kernel(node);
 }
 
 }  // namespace burnish

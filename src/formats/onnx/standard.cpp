@@ -134,7 +134,9 @@ constexpr std::pair<std::string_view, std::string_view> kRequired[] = {
     {"groups", "com.microsoft.GroupNorm com.microsoft.SkipGroupNorm"},
     {"kv_num_heads", "LinearAttention com.microsoft.GroupQueryAttention"},
     {"num_groups", "GroupNormalization"},
-    {"num_heads", "com.microsoft.Attention com.microsoft.GroupQueryAttention com.microsoft.MultiHeadAttention"},
+    {"num_heads",
+     "com.microsoft.Attention com.microsoft.GroupQueryAttention com.microsoft.MultiHeadAttention "
+     "com.microsoft.QAttention"},
     {"num_scan_inputs", "Scan"},
     {"q_num_heads", "LinearAttention"},
     {"shape", "DequantizePacked RandomNormal RandomUniform"},

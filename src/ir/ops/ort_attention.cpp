@@ -97,14 +97,15 @@ ValueId weights_for(Builder& b, ValueId weights, int64_t first, int64_t count) {
   return b.constant(Constant::computed(whole->dtype(), {count, whole->rows()}, {whole}, copy), b.graph()[weights].name);
 }
 
-Values decompose_attention(Builder& b, const Attributes& attributes, const Values& inputs) {
+// `project(first, count)` gives those columns of the input times the weights, with their bias.
+Values project_and_attend(Builder& b, const Attributes& attributes, const Values& inputs,
+                          FunctionRef<ValueId(int64_t first, int64_t count)> project) {
   const bool caches = check_operands(b, infer_attention, attributes, inputs).size() > 1;
   const int64_t heads = attributes.integer("num_heads");
   Values operands;
   int64_t first = 0;
   for (const int64_t width : projected_widths(attributes, b.type(inputs[1]))) {
-    const ValueId bias = inputs[2] == kNone ? kNone : some_columns(b, inputs[2], first, width);
-    const ValueId fresh = b.op("Linear", {inputs[0], weights_for(b, inputs[1], first, width), bias});
+    const ValueId fresh = project(first, width);
     const bool cached = first > 0 && inputs[4] != kNone;
     operands.push_back(after_past(b, cached ? b.select(inputs[4], 0, std::ssize(operands) - 1) : kNone, fresh, heads));
     first += width;
@@ -113,6 +114,31 @@ Values decompose_attention(Builder& b, const Attributes& attributes, const Value
   if (!caches) return {rows};
   const auto half = [&](ValueId x) { return b.unsqueeze(heads_first(b, x, heads), {0}); };
   return {rows, b.op("Concat", {half(operands[1]), half(operands[2])}, {{"axis", 0}})};
+}
+
+Values decompose_attention(Builder& b, const Attributes& attributes, const Values& inputs) {
+  return project_and_attend(b, attributes, inputs, [&](int64_t first, int64_t count) {
+    const ValueId bias = inputs[2] == kNone ? kNone : some_columns(b, inputs[2], first, count);
+    return b.op("Linear", {inputs[0], weights_for(b, inputs[1], first, count), bias});
+  });
+}
+
+Attributes with_equal_widths(Attributes attributes) {
+  attributes.set("qkv_hidden_sizes", Integers{});
+  return attributes;
+}
+
+// (input, weights, bias, input_scale, weight_scale, mask_index?, input_zero_point?, weight_zero_point?, past?)
+Types infer_quantized_attention(const TypeQuery& query) {
+  const auto& in = query.inputs;
+  const Types as_floats = {{in[2].dtype, in[0].shape}, in[1], in[2], in[5], in[8], {}};
+  return infer_attention({with_equal_widths(query.attributes), as_floats, {}, {}});
+}
+
+Values decompose_quantized_attention(Builder& b, const Attributes& attributes, const Values& in) {
+  const ValueId all = b.op("com.microsoft.MatMulIntegerToFloat", {in[0], in[1], in[3], in[4], in[6], in[7], in[2]});
+  return project_and_attend(b, with_equal_widths(attributes), {all, in[1], in[2], in[5], in[8], kNone},
+                            [&](int64_t first, int64_t count) { return some_columns(b, all, first, count); });
 }
 
 // (query, key, value, bias?, key_padding_mask?, attention_bias?, past_key?, past_value?)
@@ -165,6 +191,19 @@ std::vector<Operator> ort_attention() {
                       {"past_present_share_buffer", 0}},
        .infer = infer_attention,
        .decompose = decompose_attention,
+       .since = 1},
+      {.name = "com.microsoft.QAttention",
+       .min_inputs = 5,
+       .max_inputs = 9,
+       .attributes = {{"num_heads", 0},
+                      {"scale", 0.0F},
+                      {"mask_filter_value", -10000.0F},
+                      {"unidirectional", 0},
+                      {"do_rotary", 0},
+                      {"past_present_share_buffer", 0}},
+       .infer = infer_quantized_attention,
+       .decompose = decompose_quantized_attention,
+       .element_type = [](const TypeQuery& query, size_t) { return query.inputs[2].dtype; },
        .since = 1},
       {.name = "com.microsoft.MultiHeadAttention",
        .max_inputs = 8,

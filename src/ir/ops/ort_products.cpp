@@ -3,7 +3,7 @@
 #include <limits>
 #include <numeric>
 
-#include "ir/builder.h"
+#include "ir/ops/composition.h"
 #include "ir/ops/families.h"
 #include "ir/ops/ort_quantized.h"
 #include "ir/ops/support.h"
@@ -13,37 +13,6 @@ namespace {
 
 constexpr ValueId kNone = ValueId::kNone;
 constexpr float kNotGiven = std::numeric_limits<float>::infinity();
-
-/// An operator that is checked, and whose output is found, by building its decomposition.
-template <Values (*kDecompose)(Builder&, const Attributes&, const Values&)>
-Operator composition(std::string_view name, int min_inputs, int max_inputs, const Attributes& attributes) {
-  const auto infer = [](const TypeQuery& query) {
-    Builder b;
-    Values inputs;
-    for (const TensorType& type : query.inputs) inputs.push_back(type.present() ? b.input("", type) : kNone);
-    return Types{b.type(kDecompose(b, query.attributes, inputs)[0])};
-  };
-  return {.name = name,
-          .min_inputs = min_inputs,
-          .max_inputs = max_inputs,
-          .attributes = attributes,
-          .infer = infer,
-          .decompose = kDecompose,
-          .since = 1};
-}
-
-Operator giving_floats(Operator definition) {
-  definition.element_type = [](const TypeQuery& query, size_t) { return query.inputs[2].dtype; };
-  return definition;
-}
-
-Attributes only_those_of(std::string_view op, const Attributes& given) {
-  Attributes kept;
-  for (const Attribute& known : find_operator(op)->attributes) {
-    if (const auto* value = given.find(known.name)) kept.set(known.name, *value);
-  }
-  return kept;
-}
 
 ValueId activated(Builder& b, ValueId x, const std::string& name, const std::vector<float>& parameters) {
   const auto parameter = [&](size_t position) {
@@ -126,10 +95,11 @@ std::vector<Operator> ort_products() {
                                          {"kernel_shape", Integers{}},
                                          {"pads", Integers{}},
                                          {"strides", Integers{}}}),
-      giving_floats(composition<decompose_integer_to_float>("com.microsoft.MatMulIntegerToFloat", 4, 7, {})),
+      composition<decompose_integer_to_float>("com.microsoft.MatMulIntegerToFloat", 4, 7, {}, type_of_input<2>),
       composition<decompose_dynamic_matmul>("com.microsoft.DynamicQuantizeMatMul", 3, 5, {}),
   };
-  for (const auto family : {gather_block_quantized, matmul_nbits}) std::ranges::move(family(), std::back_inserter(all));
+  for (const auto family : {gather_block_quantized, matmul_nbits, ort_byte_operators})
+    std::ranges::move(family(), std::back_inserter(all));
   return all;
 }
 

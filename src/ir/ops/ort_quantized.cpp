@@ -1,10 +1,19 @@
 #include "ir/ops/ort_quantized.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/arithmetic.h"
 
 namespace burnish::ops {
 
-bool is_ort_quantized(const Node& node) { return node.is(kMatMulNBits) || node.is(kGatherBlockQuantized); }
+bool is_ort_quantized(const Node& node) {
+  constexpr auto kNames = std::to_array<std::string_view>({kMatMulNBits, kGatherBlockQuantized,
+                                                           "com.microsoft.DequantizeLinear", "com.microsoft.QAttention",
+                                                           "com.microsoft.QGemm", "com.microsoft.QuantizeLinear"});
+  return node.definition != nullptr &&
+         (node.op.starts_with("com.microsoft.QLinear") || std::ranges::count(kNames, node.op) > 0);
+}
 
 ConstantPtr unpacked_codes(const ConstantPtr& codes, int64_t bits, const Extents& shape) {
   const auto unpack = [bits](std::span<const Tensor> sources, const TensorView& result) {

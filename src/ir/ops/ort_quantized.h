@@ -13,8 +13,10 @@ constexpr int64_t kByteAccuracy = 4;
 // Each is defined by the file of its name.
 std::vector<Operator> gather_block_quantized();
 std::vector<Operator> matmul_nbits();
+std::vector<Operator> ort_byte_operators();
 
-/// Whether a node is one of these. Only the engine decomposes them: a file would grow, or lose its integer kernels.
+/// Whether a node is one of these, or QAttention. Only the engine decomposes them: a file would grow, or lose its
+/// integer kernels.
 bool is_ort_quantized(const Node& node);
 
 /// The `index`th number of a row that has `bits` bits for each, lowest first.

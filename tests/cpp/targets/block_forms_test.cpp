@@ -1,10 +1,12 @@
 // The ONNX forms of block-quantized weights and tables, on ONNX Runtime and on the engine.
+#include "compiler/quantized/lowering.h"
 #include "compiler/skip_padding.h"
 #include "ir/evaluator.h"
 #include "ir/ops/ort_quantized.h"
 #include "passes/decompose.h"
 #include "passes/precision/nbits.h"
 #include "passes/precision/tables.h"
+#include "runners/engine_runner.h"
 #include "support/graphs.h"
 #include "support/onnxruntime.h"
 #include "targets/lower.h"
@@ -120,6 +122,25 @@ TEST_F(BlockForms, PaddingIsSkippedAfterARoundedTable) {
       EXPECT_LE(packed->graph.type(node.output()).rank(), 2) << to_string(node);
     }
   }
+}
+
+TEST_F(BlockForms, PaddingIsSkippedThroughStaticInt8) {
+  Builder b;
+  const Dim batch = Dim::symbol("batch");
+  const Dim length = Dim::symbol("length");
+  const ValueId x = b.input("x", floats({batch, length, kWidth}));
+  const ValueId mask = b.input("attention_mask", {DType::kInt64, Shape{batch, length}});
+  const ValueId scale = b.scalar(0.01, DType::kFloat32);
+  const ValueId zero = b.scalar(120, DType::kUint8);
+  const ValueId left = b.op("DequantizeLinear", {b.op("QuantizeLinear", {x, scale, zero}), scale, zero});
+  const ValueId bytes = b.constant(Constant::of(random_tensor({kWidth, kOutputs}, 1, -128, 128, DType::kInt8)));
+  const ValueId right = b.op("DequantizeLinear", {bytes, random_weight(b, {kOutputs}, 2)});
+  b.output("y", b.op("Pool", {b.op("MatMul", {left, right}), mask}, {{"mode", "mean"}}));
+  const Graph graph = b.finish();
+  EXPECT_TRUE(skip_padding(lower_quantized(graph)));
+  const std::array inputs = {random_tensor({2, 3, kWidth}, 3), Tensor::of<int64_t>({2, 3}, {1, 1, 1, 1, 0, 0})};
+  const std::array<NamedTensor, 2> named = {{{"x", inputs[0]}, {"attention_mask", inputs[1]}}};
+  EXPECT_TRUE(matches(open_engine(Model{{{.graph = graph}}}, {})->run(named), evaluate(graph, inputs), 1e-5));
 }
 
 }  // namespace
