@@ -115,6 +115,17 @@ void add_engine_flags(CLI::App& app, BuildOptions& options) {
       one_of({"exact", "skip"}, [&](const std::string& value) { options.skip_padding = value == "skip"; }));
 }
 
+void add_data_flags(CLI::App& app, const std::string& purpose, DataSource& data) {
+  add(app, "--data", "FILE", text("Samples to {}: .txt, .csv, .tsv, .jsonl or .npz", purpose), assign(data.path))
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  add(app, "--column", "NAME", "The column of --data with the text, by name or number from 1; twice for pairs",
+      [&](const std::string& column) {
+        if (data.columns.size() == 2) fail("give it once for texts, or twice for pairs");
+        data.columns.push_back(column);
+      })
+      ->needs("--data");
+}
+
 void add_session_flags(CLI::App& app, SessionOptions& options) {
   add_model_flags(app, options);
   add(app, "--device", "DEVICE", "Run on the engine, on this device: cpu", assign(options.device));
@@ -130,8 +141,10 @@ void add_optimize(CLI::App& root, Request& request) {
   add(app, "-o,--output", "DIR", "The folder to write", assign(options.output))->required();
   add(app, "--target", "TARGET", "Where the model will run: cpu", assign(options.target));
   add_engine_flags(app, options);
-  add(app, "--data", "FILE", "Samples to check and time with: .txt, .csv, .tsv, .jsonl or .npz", assign(options.data))
-      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  add_data_flags(app, "check and time with", options.data);
+  add(app, "--label-column", "NAME", "The column of --data with the right answers, to report accuracy by",
+      assign(options.data.label_column))
+      ->needs("--data");
   add(app, "--max-loss", "[OUTPUT=]X", "The loss allowed; may repeat", [&](const std::string& value) {
     const auto [output, loss] = value.contains('=') ? parse_setting(value) : std::pair(std::string(), value);
     options.max_loss.push_back({output, parse_number(loss, 0.0, 1e30, "a number that is not negative")});
@@ -196,8 +209,7 @@ void add_bench(CLI::App& root, Request& request) {
       options.sweep[name].push_back(parse_size(list.substr(start, end - start)));
     }
   });
-  add(app, "--data", "FILE", "Samples to time with: .txt, .csv, .tsv, .jsonl or .npz", assign(options.data))
-      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  add_data_flags(app, "time with", options.data);
   app.add_flag_callback("--profile", [&] { options.session.profiling = true; }, "Give the time by operator too");
   add_session_flags(app, options.session);
 }
@@ -206,8 +218,7 @@ void add_verify(CLI::App& root, Request& request) {
   VerifyOptions& options = request.verify;
   CLI::App& app = add_command(root, "verify", "Compare two models, or check one", Command::kVerify, request);
   add(app, "MODEL", "", text("{}. One or two", kModelHelp), append(options.models))->required()->allow_extra_args();
-  add(app, "--data", "FILE", "Samples to compare on: .txt, .csv, .tsv, .jsonl or .npz", assign(options.data))
-      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  add_data_flags(app, "compare on", options.data);
   add_session_flags(app, options.session);
 }
 

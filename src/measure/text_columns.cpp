@@ -6,12 +6,10 @@
 #include <span>
 
 #include "base/error.h"
+#include "measure/column_names.h"
 
 namespace burnish {
 namespace {
-
-using Columns = std::vector<size_t>;
-using Names = std::vector<std::string>;
 
 // As `plain_name` spells them.
 constexpr auto kPairNames = std::to_array<std::array<std::string_view, 2>>({
@@ -34,17 +32,10 @@ constexpr auto kPairNames = std::to_array<std::array<std::string_view, 2>>({
 constexpr auto kTextNames =
     std::to_array<std::string_view>({"text", "texts", "sentence", "sentences", "content", "document", "passage",
                                      "query", "question", "review", "comment", "body", "prompt", "input"});
+constexpr size_t kMostTitleRows = 8;
 
 bool is_letter(unsigned char c) { return c >= 0x80 || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z'); }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-std::string plain_name(std::string_view name) {
-  std::string result;
-  for (const char c : name) {
-    if (is_letter(c) || is_digit(c)) result += c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
-  }
-  return result;
-}
 
 // Not a number, a date or a code.
 bool is_wordy(std::string_view cell) {
@@ -73,16 +64,6 @@ Columns columns_that(bool (*test)(std::string_view), std::span<const Record> rec
   return result;
 }
 
-Columns columns_named(const Names& names, std::span<const std::string_view> wanted) {
-  Columns result;
-  for (const std::string_view name : wanted) {
-    for (size_t column = 0; column < names.size(); ++column) {
-      if (plain_name(names[column]) == name) result.push_back(column);
-    }
-  }
-  return result;
-}
-
 // Empty when the names do not tell.
 Columns columns_by_name(const Names& names) {
   for (const auto& pair : kPairNames) {
@@ -90,29 +71,41 @@ Columns columns_by_name(const Names& names) {
       return found;
     }
   }
-  Columns found = columns_named(names, std::span(kTextNames).first(1));
+  Columns found = columns_named(names, kTextNames.front());
   if (found.empty()) found = columns_named(names, kTextNames);
   return found.size() == 1 ? found : Columns();
 }
 
-std::string describe(const Columns& columns, const Names& names) {
-  Names labels;
-  for (const size_t column : columns) {
-    labels.push_back(names.empty() ? text("{}", column + 1) : text("'{}'", names[column]));
-  }
-  return text("column{} {}", labels.size() > 1 ? "s" : "", join(labels, labels.size() == 2 ? " and " : ", "));
+Columns columns_by_contents(const Table& table, size_t width, std::optional<size_t> labels) {
+  if (width == 1) return {0};
+  const auto search = [&](bool (*test)(std::string_view)) {
+    Columns found = columns_that(test, table.records, width);
+    std::erase_if(found, [&](size_t column) { return column == labels || table.without_text.contains(column); });
+    return found;
+  };
+  Columns found = search(is_prose);
+  if (found.empty()) found = search(is_wordy);
+  if (found.empty()) fail("none of its {} columns holds text; if one does, choose it with --column", width);
+  // Two bare columns of text can only be pairs. Under other names they may as well be a title and an article.
+  if (found.size() == 1 || (found.size() == 2 && table.names.empty())) return found;
+  fail("the text could be in any of {}; {}choose with --column, given twice for pairs",
+       describe_columns(found, table.names), table.names.empty() ? "" : "name one column 'text', or ");
 }
 
-Columns columns_by_contents(const Names& names, const std::vector<Record>& records) {
-  const size_t width = names.empty() ? records.front().cells.size() : names.size();
-  if (width == 1) return {0};
-  Columns found = columns_that(is_prose, records, width);
-  if (found.empty()) found = columns_that(is_wordy, records, width);
-  if (found.empty()) fail("none of its {} columns holds text", width);
-  // Two bare columns of text can only be pairs. Under other names they may as well be a title and an article.
-  if (found.size() == 1 || (found.size() == 2 && names.empty())) return found;
-  fail("the text could be in any of {}; name one column 'text', and for pairs another 'text_pair'",
-       describe(found, names));
+Columns text_columns(const Table& table, size_t width, const DataSource& source, std::optional<size_t> labels) {
+  Columns columns;
+  for (const std::string& wanted : source.columns) {
+    columns.push_back(with_context("--column", [&] { return find_column(wanted, table.names, width); }));
+  }
+  if (!columns.empty()) return columns;
+  // A "target" or a "category" may turn out to be text, but what is called a label is not.
+  if (labels && source.label_column.empty() && !plain_name(table.names[*labels]).contains("label")) labels.reset();
+  Names names = table.names;
+  for (size_t column = 0; column < names.size(); ++column) {
+    if (column == labels || table.without_text.contains(column)) names[column].clear();
+  }
+  columns = columns_by_name(names);
+  return columns.empty() ? columns_by_contents(table, width, labels) : columns;
 }
 
 // A header holds names where the records below hold numbers or prose.
@@ -133,9 +126,24 @@ size_t filled_cells(const Record& record) {
   return record.cells.size() - std::ranges::count_if(record.cells, &std::string::empty);
 }
 
-std::optional<size_t> find_header(std::span<const Record> records) {
+// The row that has a name which the user gave.
+std::optional<size_t> find_named_header(std::span<const Record> records, const DataSource& source) {
+  Names wanted = source.columns;
+  wanted.push_back(source.label_column);
+  std::erase_if(wanted, [](const std::string& name) { return std::ranges::all_of(name, is_digit); });
+  std::optional<size_t> header;
+  for (size_t row = 0; row < std::min(records.size(), kMostTitleRows); ++row) {
+    const auto is_there = [&](const std::string& name) { return !columns_named(records[row].cells, name).empty(); };
+    if (std::ranges::none_of(wanted, is_there)) continue;
+    if (filled_cells(records[row]) > 1) return row;
+    header = header.value_or(row);  // It is a title, if a fuller row has the name too.
+  }
+  return header;
+}
+
+std::optional<size_t> find_header(std::span<const Record> records, const DataSource& source) {
+  if (const std::optional<size_t> named = find_named_header(records, source)) return named;
   // A title or a note fills one cell of its row, or two as in "Exported:, Monday".
-  constexpr size_t kMostTitleRows = 8;
   for (size_t row = 0; row < std::min(records.size(), kMostTitleRows); ++row) {
     const size_t filled = filled_cells(records[row]);
     if (!columns_by_name(records[row].cells).empty() && (row == 0 || filled > 1)) return row;
@@ -155,22 +163,30 @@ std::optional<size_t> find_header(std::span<const Record> records) {
 
 }  // namespace
 
-DataFile texts_of_table(const Names& names, const std::vector<Record>& records) {
-  if (records.empty()) return {};
-  Columns columns = columns_by_name(names);
-  if (columns.empty()) columns = columns_by_contents(names, records);
-  DataFile data{.choice = describe(columns, names)};
-  for (const Record& record : records) {
+DataFile texts_of_table(const Table& table, const DataSource& source) {
+  if (table.records.empty()) return {};
+  const size_t width = table.names.empty() ? table.records.front().cells.size() : table.names.size();
+  const std::optional<size_t> labels = find_label_column(source.label_column, table.names, width);
+  const Columns columns = text_columns(table, width, source, labels);
+  DataFile data{.choice = describe_columns(columns, table.names)};
+  if (labels && std::ranges::count(columns, *labels) == 0) {
+    data.labels = {.name = describe_columns({*labels}, table.names)};
+  } else if (!source.label_column.empty()) {
+    fail("{} cannot hold both the text and its label", describe_columns({*labels}, table.names));
+  }
+  for (const Record& record : table.records) {
     TextSample sample{.first = std::string(cell_of(record, columns[0]))};
     if (columns.size() == 2) sample.second = cell_of(record, columns[1]);
-    if (!sample.first.empty() && sample.second != "") data.texts.push_back(std::move(sample));
+    if (sample.first.empty() || sample.second == "") continue;
+    data.texts.push_back(std::move(sample));
+    if (data.labels) data.labels->cells.emplace_back(cell_of(record, *labels));
   }
   return data;
 }
 
-DataFile texts_of_records(std::vector<Record> records) {
+DataFile texts_of_records(std::vector<Record> records, const DataSource& source) {
   if (records.empty()) return {};
-  const std::optional<size_t> header = find_header(records);
+  const std::optional<size_t> header = find_header(records, source);
   const Record first = records[header.value_or(0)];
   if (header) {
     records.erase(records.begin(), records.begin() + *header);
@@ -189,7 +205,7 @@ DataFile texts_of_records(std::vector<Record> records) {
         "text a line as .txt",
         record.line, record.cells.size(), first.line, width);
   }
-  return texts_of_table(header ? first.cells : Names(), records);
+  return texts_of_table({header ? first.cells : Names(), std::move(records)}, source);
 }
 
 }  // namespace burnish

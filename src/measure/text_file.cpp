@@ -118,6 +118,22 @@ std::string read_text_file(const std::filesystem::path& path) {
   });
 }
 
+std::string lower_case(std::string_view characters) {
+  std::string result;
+  for (size_t at = 0; at < characters.size(); ++at) {
+    const char c = characters[at];
+    if (utf8_length(characters.substr(at)) != 2) {
+      result += c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c;
+      continue;
+    }
+    const char32_t code = (c & 0x1F) << 6 | (characters[++at] & 0x3F);
+    const auto among = [&](char32_t first, char32_t last) { return code >= first && code <= last; };
+    const bool capital = among(U'À', U'Ö') || among(U'Ø', U'Þ') || among(U'Α', U'Ω') || among(U'А', U'Я');
+    append_utf8(result, code + (capital ? 0x20 : among(U'Ѐ', U'Џ') ? 0x50 : 0));
+  }
+  return result;
+}
+
 std::string_view trimmed(std::string_view characters) {
   constexpr std::string_view kSpace = " \t\n\f\v";
   const size_t first = characters.find_first_not_of(kSpace);

@@ -10,6 +10,9 @@ namespace burnish {
 /// Fails when it is not text.
 std::string read_text_file(const std::filesystem::path& path);
 
+/// Of UTF-8 text: folds ASCII, and the basic accented Latin, Greek and Cyrillic letters.
+std::string lower_case(std::string_view characters);
+
 /// Without the white space around it.
 std::string_view trimmed(std::string_view characters);
 

@@ -14,7 +14,7 @@ namespace burnish {
 struct BenchOptions {
   std::vector<std::string> models;
   SessionOptions session;
-  std::filesystem::path data;
+  DataSource data;
   /// The sizes to try for each dimension. Every combination is timed.
   std::map<std::string, std::vector<int64_t>> sweep;
 };

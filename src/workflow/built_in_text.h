@@ -1,12 +1,26 @@
 #pragma once
 
+// Samples for when the user gives none.
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "measure/data_file.h"
+#include "ir/signature.h"
+#include "workflow/host.h"
 
 namespace burnish {
 
-/// Varied English text, from search queries to paragraphs, for when the user gives no samples.
-std::vector<TextSample> built_in_text();
+struct BuiltInText {
+  /// From the fewest tokens to the most, so that a run of them needs little padding.
+  std::vector<TextSample> texts;
+  std::vector<Tokens> tokens;
+  /// There are enough that the tokenizer knows the words of, and the others are left out. Else all are kept.
+  bool suits_tokenizer = false;
+};
+
+/// For a model that takes tokens: varied text in many languages, or queries with passages where it gives each sample
+/// one score. Absent when the tokenizer gives what the model does not take.
+std::optional<BuiltInText> built_in_text(Host& host, const Signature& signature, const std::string& tokenizer_json,
+                                         const TextSettings& settings);
 
 }  // namespace burnish

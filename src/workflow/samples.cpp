@@ -11,6 +11,7 @@
 #include "base/arithmetic.h"
 #include "base/convert.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/machine.h"
 #include "workflow/built_in_text.h"
 #include "workflow/input_hints.h"
@@ -91,11 +92,6 @@ void check_memory(const Signature& signature, const DimSizes& sizes) {
   if (bytes > available_memory()) fail("the workload's inputs would not fit in memory");
 }
 
-bool fits_vocabulary(const Port& ids, const std::vector<Tokens>& rows) {
-  const auto fits = [&](const Tokens& row) { return !row.ids.empty() && std::ranges::max(row.ids) <= ids.range->max; };
-  return !ids.range || std::ranges::all_of(rows, fits);
-}
-
 void set_element(const Tensor& tensor, int64_t index, int64_t value) {
   convert(DType::kInt64, &value, 1, tensor.dtype, tensor.bytes() + byte_size(tensor.dtype, index), 1);
 }
@@ -143,33 +139,43 @@ Tensor take_rows(const Tensor& array, std::span<const int64_t> rows) {
 
 }  // namespace
 
-Samples::Samples(Host& host, const Signature& signature, const std::filesystem::path& folder,
-                 const std::filesystem::path& data, const Graph* graph)
+Samples::Samples(Host& host, const Signature& signature, const std::filesystem::path& folder, const DataSource& data,
+                 const Graph* graph)
     : signature_(signature_for_samples(signature, graph)), size_(kRandomSamples), rowless_(rowless_inputs(signature_)) {
   if (token_input(signature_) != nullptr) make_public_tokens(host, folder);
   if (data.empty()) {
     tokens_ = public_tokens_;
     if (!tokens_.empty()) size_ = std::ssize(tokens_);
-    description_ = text("{} {}", size_, origin_ == Origin::kBuiltInText ? "built-in texts" : "random inputs");
+    const std::string_view kind = texts_.empty()          ? "random inputs"
+                                  : texts_.front().second ? "built-in pairs"
+                                                          : "built-in texts";
+    description_ = text("{} {}", size_, kind);
     return;
   }
 
-  DataFile file = read_data_file(data, rowless_);
+  InputNames inputs{.rowless = rowless_};
+  for (const Port& port : signature.inputs) inputs.all.insert(port.name);
+  DataFile file = read_data_file(data, inputs);
   origin_ = Origin::kUser;
-  with_context(text("'{}'", data), [&] {
-    if (file.texts.empty()) {
+  realistic_ = true;
+  texts_ = std::move(file.texts);
+  labels_ = std::move(file.labels);
+  with_context(text("'{}'", data.path), [&] {
+    if (texts_.empty()) {
       read_arrays(std::move(file.arrays), signature);
     } else {
       if (folder.empty()) fail("text needs the model's own tokenizer, which is not beside it");
       settings_ = text_settings_for(signature_, folder);
-      tokens_ = host.tokenize(tokenizer_json(folder), file.texts, settings_);
+      tokens_ = host.tokenize(tokenizer_json(folder), texts_, settings_);
       size_ = std::ssize(tokens_);
     }
-    for (const Batch& batch : batches(kTypicalTextRows)) signature.check(batch);
+    for (size_t index = 0; index < batch_count(kTypicalTextRows); ++index) {
+      signature.check(batch(index, kTypicalTextRows));
+    }
   });
-  const std::string_view kind = file.texts.empty() ? "row" : file.texts.front().second ? "pair" : "text";
+  const std::string_view kind = texts_.empty() ? "row" : texts_.front().second ? "pair" : "text";
   description_ = text("{} {}{} from {}{}'{}'", size_, kind, size_ == 1 ? "" : "s", file.choice,
-                      file.choice.empty() ? "" : " of ", data.filename());
+                      file.choice.empty() ? "" : " of ", data.path.filename());
 }
 
 void Samples::read_arrays(Batch arrays, const Signature& as_given) {
@@ -196,11 +202,12 @@ void Samples::make_public_tokens(Host& host, const std::filesystem::path& folder
   const Port& ids = *token_input(signature_);
   if (host.can_tokenize() && !folder.empty() && has_tokenizer(folder)) {
     const TextSettings settings = text_settings_for(signature_, folder);
-    std::vector<Tokens> texts = host.tokenize(tokenizer_json(folder), built_in_text(), settings);
-    if (fits_vocabulary(ids, texts)) {
+    if (std::optional<BuiltInText> text = built_in_text(host, signature_, tokenizer_json(folder), settings)) {
       origin_ = Origin::kBuiltInText;
+      realistic_ = text->suits_tokenizer;
       settings_ = settings;
-      public_tokens_ = std::move(texts);
+      texts_ = std::move(text->texts);
+      public_tokens_ = std::move(text->tokens);
       return;
     }
   }
@@ -249,6 +256,24 @@ Batch Samples::batch_of(std::span<const int64_t> rows) const {
     batch.push_back({name, std::move(taken)});
   }
   return batch;
+}
+
+int64_t Samples::token_count(int64_t sample) const {
+  if (!tokens_.empty()) return std::max<int64_t>(std::ssize(tokens_[sample].ids), 1);
+  const Tensor* ids = find_tensor(arrays_, std::string(kTokenIds));
+  return ids != nullptr && ids->shape.rank() > 1 ? std::max<int64_t>(ids->shape.back(), 1) : 1;
+}
+
+uint64_t Samples::fingerprint(int64_t sample) const {
+  if (!tokens_.empty()) return hash_bytes(std::as_bytes(std::span(tokens_[sample].ids)));
+  if (arrays_.empty()) return sample;
+  uint64_t hash = 0;
+  for (const auto& [name, array] : arrays_) {
+    if (rowless_.contains(name)) continue;
+    const int64_t row_bytes = array.size_bytes() / array.shape[0];
+    hash = hash_bytes(std::span(array.bytes() + sample * row_bytes, row_bytes), hash);
+  }
+  return hash;
 }
 
 std::optional<int64_t> Samples::fixed_rows() const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,17 +39,29 @@ class Samples {
   /// From the file `data` where one is named; else built-in text, where the model takes tokens, `folder` has a
   /// tokenizer and the host can run it; else random. Fails when the data does not suit the model. The
   /// `graph` of a model from an ONNX file tells more of its inputs than their signature does.
-  Samples(Host& host, const Signature& signature, const std::filesystem::path& folder,
-          const std::filesystem::path& data = {}, const Graph* graph = nullptr);
+  Samples(Host& host, const Signature& signature, const std::filesystem::path& folder, const DataSource& data = {},
+          const Graph* graph = nullptr);
 
   static constexpr size_t kProbeCount = 5;
 
   void set_guess(const Guess& guess) { guess_ = guess; }
   bool takes_tokens() const { return token_input(signature_) != nullptr; }
   Origin origin() const { return origin_; }
+  /// They are fit to judge a lossy precision by: the user's, or enough built-in text that suits the tokenizer.
+  bool realistic() const { return realistic_; }
   int64_t size() const { return size_; }
   /// For logs and reports, such as "120 texts from column 'text' of 'reviews.csv'".
   const std::string& description() const { return description_; }
+
+  /// One for each sample, or none where they are not text.
+  const std::vector<TextSample>& texts() const { return texts_; }
+  const std::optional<LabelColumn>& labels() const { return labels_; }
+  /// One, for a sample that has no tokens.
+  int64_t token_count(int64_t sample) const;
+  /// The same for samples that give the model the same inputs.
+  uint64_t fingerprint(int64_t sample) const;
+  /// The rows that every batch must have, if the model or the data fixes that.
+  std::optional<int64_t> fixed_rows() const;
 
   /// Every sample once and in order, padded, `rows` to a batch; or as many as the model fixes, where it does, with
   /// the last batch filled by repeating.
@@ -74,8 +87,6 @@ class Samples {
 
  private:
   void read_arrays(Batch arrays, const Signature& as_given);
-  /// The rows that every batch must have, if the model or the data fixes that.
-  std::optional<int64_t> fixed_rows() const;
   void make_public_tokens(Host& host, const std::filesystem::path& folder);
   /// `rows` indices, spread evenly over the samples from the shortest to the longest.
   std::vector<int64_t> typical_rows(int64_t rows) const;
@@ -86,9 +97,12 @@ class Samples {
   Signature signature_;
   Guess guess_;
   Origin origin_ = Origin::kRandom;
+  bool realistic_ = false;
   std::string description_;
   int64_t size_ = 0;
   TextSettings settings_;
+  std::vector<TextSample> texts_;
+  std::optional<LabelColumn> labels_;
   /// The samples, when they are texts or random tokens.
   std::vector<Tokens> tokens_;
   /// The samples, when they are the user's arrays.

@@ -13,6 +13,7 @@
 #include "passes/outputs.h"
 #include "runtime/artifact.h"
 #include "workflow/forms.h"
+#include "workflow/lossy/labels.h"
 #include "workflow/obstacles.h"
 #include "workflow/onnx_input.h"
 #include "workflow/source.h"
@@ -176,8 +177,10 @@ void look_for_patterns(Subject& subject) {
   }
 }
 
-Samples samples_for(Host& host, const Subject& subject, const fs::path& data) {
-  return {host, signature_of(subject.graph()), subject.folder, data, &subject.graph()};
+Samples samples_for(Host& host, const Subject& subject, const DataSource& data) {
+  Samples samples(host, signature_of(subject.graph()), subject.folder, data, &subject.graph());
+  if (!data.label_column.empty()) with_context("--label-column", [&] { right_answers(subject, samples); });
+  return samples;
 }
 
 Report start_report(const std::string& command, const BuildOptions& options, const Subject& subject) {

@@ -26,7 +26,7 @@ struct BuildOptions {
   /// These stay in fp32.
   std::vector<std::string> keep_operators;
   std::vector<std::string> keep_nodes;
-  std::filesystem::path data;
+  DataSource data;
   std::vector<LossLimit> max_loss;
   DimSizes shape;
   DimSizes workload;
@@ -70,8 +70,8 @@ Subject prepare_subject(Host& host, const BuildOptions& options, Progress& progr
 /// For a graph from an ONNX file: finds what the engine fuses, and with that the padding mask and per-token outputs.
 void look_for_patterns(Subject& subject);
 
-/// Samples for the subject's inputs.
-Samples samples_for(Host& host, const Subject& subject, const std::filesystem::path& data = {});
+/// Samples for the subject's inputs. Fails when a label column that the user named does not suit the model.
+Samples samples_for(Host& host, const Subject& subject, const DataSource& data = {});
 
 /// A report with what is known before any work.
 Report start_report(const std::string& command, const BuildOptions& options, const Subject& subject);

@@ -15,7 +15,7 @@ struct VerifyOptions {
   /// One or two.
   std::vector<std::string> models;
   SessionOptions session;
-  std::filesystem::path data;
+  DataSource data;
 };
 
 /// Where a model first departs from what was expected of it.

@@ -18,6 +18,7 @@ struct SampleSplit {
 /// The same samples always split the same way. Each list is spread over the whole data, in an order of which any
 /// beginning is too, and stops at about `most_tokens` tokens, though at no fewer than a dozen samples where there are
 /// that many. A sample that is not text counts as one token. With fewer than three distinct samples a list is empty.
+/// Pairs that share a query stay in one list where there are enough queries, and `held_out` has them in runs.
 SampleSplit split_samples(const Samples& samples, int64_t most_tokens);
 
 /// How many of the samples differ from all that come before them.
