@@ -6,15 +6,17 @@
 
 #include "base/error.h"
 #include "ir/operator.h"
+#include "ir/ops/ort_quantized.h"
 #include "passes/decompose.h"
 
 namespace burnish {
 namespace {
 
 // The operand that holds the weights, or the right-hand matrix.
-const std::map<std::string_view, size_t> kProducts = {{"Conv", 1},          {"ConvInteger", 1}, {"ConvTranspose", 1},
-                                                      {"Einsum", 1},        {"Gemm", 1},        {"MatMul", 1},
-                                                      {"MatMulInteger", 1}, {"QLinearConv", 3}, {"QLinearMatMul", 3}};
+const std::map<std::string_view, size_t> kProducts = {
+    {"Conv", 1},          {"ConvInteger", 1},     {"ConvTranspose", 1},  {"Einsum", 1},
+    {"Gemm", 1},          {"MatMul", 1},          {"MatMulInteger", 1},  {"QLinearConv", 3},
+    {"QLinearMatMul", 3}, {"QuantizedLinear", 1}, {ops::kMatMulNBits, 1}};
 
 // Each of these fails where a size is not known.
 double elements(const TensorType& type, int64_t first_axis = 0) {

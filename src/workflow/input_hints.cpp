@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "compiler/usual_calls.h"
 #include "ir/operator.h"
+#include "ir/ops/ort_quantized.h"
 #include "workflow/batch.h"
 
 namespace burnish {
@@ -41,8 +42,10 @@ std::map<ValueId, IntegerRange> integer_ranges(const Graph& graph, const Nodes& 
     known.min = std::min(known.max, std::max(known.min, range.min));
   };
   for (const Node* node : nodes | std::views::reverse) {
-    if (node->is("Gather") || node->is("GatherElements")) {
-      const int64_t rows = size_of(graph, node->input(0), node->attributes.integer("axis")).value().value_or(0);
+    if (const bool quantized = node->is(ops::kGatherBlockQuantized);
+        quantized || node->is("Gather") || node->is("GatherElements")) {
+      const int64_t axis = node->attributes.integer(quantized ? "gather_axis" : "axis");
+      const int64_t rows = size_of(graph, node->input(0), axis).value().value_or(0);
       if (rows > 0) narrow(node->input(1), {0, rows - 1, "the table that it indexes"});
     }
     if (node->is("Div") || node->is("Mod") || node->is("TopK"))
@@ -67,6 +70,7 @@ DimSizes implied_sizes(const Graph& graph, const Nodes& nodes) {
     if (node->is("ConvTranspose") || node->is("BatchNormalization")) meet(size(0, 1), size(1, 0));
     if (node->is("MatMul")) meet(size(0, -1), size(1, -2));
     if (node->is("Linear")) meet(size(0, -1), size(1, 1));
+    if (node->is(ops::kMatMulNBits)) meet(size(0, -1), node->attributes.integer("K"));
     if (node->is("Gemm")) {
       meet(size(0, node->attributes.integer("transA") != 0 ? 0 : 1),
            size(1, node->attributes.integer("transB") != 0 ? 1 : 0));

@@ -4,6 +4,8 @@
 
 #include "base/arithmetic.h"
 #include "formats/onnx/reader.h"
+#include "ir/ops/ort_quantized.h"
+#include "ir/ops/quantized_linear.h"
 #include "ir/rewriter.h"
 #include "measure/weights.h"
 #include "passes/fix_dimensions.h"
@@ -44,14 +46,42 @@ Graph read_into(Inspection& inspection, const Source& source, const std::string&
   return graph;
 }
 
+// How many parameters the operands of quantized operators stand for. Weights may be packed and padded, and their
+// scales are not learned.
+std::map<const Value*, int64_t> quantized_operands(const Graph& graph) {
+  std::map<const Value*, int64_t> counts;
+  const auto note = [&](const Node& node, size_t weight, int64_t count, std::initializer_list<size_t> unlearned) {
+    counts[&graph[node.input(weight)]] = count;
+    for (const size_t input : unlearned) {
+      if (node.input(input) != ValueId::kNone) counts[&graph[node.input(input)]] = 0;
+    }
+  };
+  for_each_node(graph.body, [&](const Node& node) {
+    if (node.is("QuantizedLinear")) {
+      const int64_t count = checked_multiply(graph.type(node.input(0)).fixed(-1), graph.type(node.input(1)).fixed(0));
+      note(node, ops::kLinearWeight, count,
+           {ops::kLinearScales, ops::kLinearZeroPoints, ops::kLinearCentre, ops::kLinearFactors});
+    } else if (node.is(ops::kMatMulNBits)) {
+      note(node, 1, checked_multiply(node.attributes.integer("K"), node.attributes.integer("N")), {2, 3, 4});
+    } else if (node.is(ops::kGatherBlockQuantized) && graph.constant(node.input(0))) {
+      const Constant& table = *graph.constant(node.input(0));
+      const bool in_bytes = table.dtype() == DType::kUint8;
+      note(node, 0, table.shape().count() * (in_bytes ? 8 / std::max<int64_t>(node.attributes.integer("bits"), 1) : 1),
+           {2, 3});
+    }
+  });
+  return counts;
+}
+
 // Shapes, indices, masks and lone numbers are not learned.
 int64_t parameter_count(const Graph& graph) {
+  const std::map<const Value*, int64_t> quantized = quantized_operands(graph);
   int64_t count = 0;
   for (const Value& value : graph.values) {
     const ConstantPtr& weight = value.constant ? value.constant : value.preset;
     if (!weight || weight->shape().rank() == 0 || !is_real(weight->dtype())) continue;
     if (weight->dtype() != DType::kInt64 && weight->dtype() != DType::kBool)
-      count = checked_add(count, weight->shape().count());
+      count = checked_add(count, quantized.contains(&value) ? quantized.at(&value) : weight->shape().count());
   }
   return count;
 }

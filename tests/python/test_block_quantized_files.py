@@ -144,3 +144,11 @@ def test_a_table_agrees_with_onnxruntime(tmp_path, layout, zeros):
     path = table(tmp_path / "model.onnx", *layout, zeros)
     feeds = {"ids": np.array([[0, 39, 17], [-1, 16, -40]])}
     assert_close(on_engine(path, feeds), on_onnxruntime(path, feeds), 0)
+
+
+@pytest.mark.parametrize("shape", [["batch", "length", 70], ["batch", "length", "width"]])
+def test_inspect_counts_packed_weights_as_the_matrix_that_they_stand_for(tmp_path, shape):
+    path = product(tmp_path / "model.onnx", width=70, zeros="packed", shape=shape)
+    facts = burnish.inspect(path, workload={"batch": 2, "length": 5})
+    assert facts["parameters"] == 70 * OUTPUTS + OUTPUTS
+    assert (facts["flops"], facts["flops_is_lower_bound"]) == (2 * 2 * 5 * 70 * OUTPUTS, False)
