@@ -1,6 +1,7 @@
 #include "cli/summaries.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "base/format.h"
@@ -40,22 +41,19 @@ std::string show(std::string_view pattern, std::optional<double> number) {
   return number ? text(pattern, *number) : "-";
 }
 
-std::string show_latency(std::optional<double> ms) { return show(ms < 1 ? "{:.3f} ms" : "{:.2f} ms", ms); }
+std::string show_latency(std::optional<double> ms) { return ms ? describe_latency(*ms) : "-"; }
 
-std::string show_size(std::optional<int64_t> bytes) {
-  if (!bytes) return "-";
-  return *bytes < 100'000 ? text("{:.1f} kB", *bytes / 1e3) : text("{:.1f} MB", *bytes / 1e6);
-}
+std::string show_size(std::optional<int64_t> bytes) { return bytes ? describe_size(*bytes) : "-"; }
 
 std::string candidate_table(const Report& report) {
-  std::vector<Row> rows = {{"candidate", "runtime", "status", "loss", "latency", "speed-up", "size", ""}};
+  std::vector<Row> rows = {{"candidate", "runtime", "precision", "status", "loss", "latency", "speed-up", "size", ""}};
   for (const Candidate& each : report.candidates) {
     const char* mark = each.name == report.best ? "best" : each.name == report.baseline ? "baseline" : "";
-    rows.push_back({each.name, each.runtime, to_string(each.status), show("{:.2g}", each.loss),
+    rows.push_back({each.name, each.runtime, each.precision, to_string(each.status), show("{:.2g}", each.loss),
                     show_latency(each.latency_ms), show("{:.2f}x", report.speedup(each)), show_size(each.size_bytes),
                     mark});
   }
-  return table(rows, "<<<>>>><");
+  return table(rows, "<<<<>>>><");
 }
 
 std::string counts(const std::map<std::string, int64_t>& by_name) {
@@ -93,13 +91,48 @@ std::string note_lines(const Report& report) {
   return lines;
 }
 
+std::string kept_line(const Candidate& candidate) {
+  constexpr size_t kMostNames = 3;
+  if (candidate.kept.empty()) return "";
+  const size_t unnamed = candidate.kept.size() - std::min(candidate.kept.size(), kMostNames);
+  return line("  Kept in fp32: {}{}.",
+              join(candidate.kept | std::views::take(kMostNames) | std::views::transform(&KeptPart::name)),
+              unnamed > 0 ? text(" and {} more, which the report lists", unnamed) : "");
+}
+
+std::string lossy_lines(const Report& report, const Candidate& candidate) {
+  const double share = candidate.share_in_precision.value_or(1);
+  std::string lines = line("{} is {}{}.", candidate.name, candidate.method,
+                           share < 1 ? text(", in {:.0f}% of the matmul weights", std::floor(100 * share)) : "");
+  if (const auto budget = report.budget(candidate); budget && candidate.loss) {
+    const bool inside = candidate.loss <= budget;
+    lines +=
+        line("  Its loss is {:.2g}{}, {} the budget of {:g}{}.", *candidate.loss,
+             report.split ? text(" on {} held-out samples", report.split->held_out) : "", inside ? "inside" : "over",
+             *budget, inside && candidate.has_outliers ? ", but too many samples pass ten times that" : "");
+  }
+  lines += kept_line(candidate);
+  return lines;
+}
+
+// The lossy candidates that were written, the best one last.
+std::string lossy_results(const Report& report) {
+  std::string others;
+  std::string best;
+  for (const Candidate& each : report.candidates) {
+    if (!each.method.empty() && !each.files.empty())
+      (each.name == report.best ? best : others) += lossy_lines(report, each);
+  }
+  return others + best;
+}
+
 std::string optimize_summary(const Report& report) {
   std::string lines = candidate_table(report) + '\n';
   if (report.check.samples > 0) lines += line("Checked on {}.", report.check.samples_description);
   if (report.workload) {
     lines += line("Timed at {}, with threads={}.", describe_sizes(report.workload->sizes), report.environment.threads);
   }
-  lines += note_lines(report);
+  lines += note_lines(report) + lossy_results(report);
   if (!report.ok) return lines + "No candidate passed, so nothing was written.\n";
   return lines + text("Best: {}, in {}\n", report.best, report.output / report.find(report.best)->files.front());
 }
@@ -108,10 +141,12 @@ std::string conversion_summary(const Report& report) {
   const Candidate& result = report.candidates.front();
   std::string lines = note_lines(report);
   if (!report.ok) return lines + line("Nothing was written. Its check ended as {}: {}", result.status, result.reason);
+  lines += lossy_results(report);
   const bool in_folder = std::filesystem::is_directory(report.output);
   lines += text("Wrote {} ({}), ", in_folder ? report.output / result.files.front() : report.output,
                 show_size(result.size_bytes));
   if (result.status != Status::kOk) return lines + "unverified.\n";
+  if (!result.method.empty()) return lines + text("in {}.\n", result.precision);
   return lines + text("which matches {} to {:.1e}.\n", report.check.values_from, *result.max_error);
 }
 
@@ -226,8 +261,18 @@ std::string summary(const Verification& verification) {
   }
   std::string lines = table(rows, "<<<>");
   for (const std::string& note : verification.notes) lines += line("{}", note);
+  for (const auto& [output, kind, loss, budget, fits] : verification.losses) {
+    const bool inside = loss <= budget;
+    lines += line("The loss of '{}' is {:.2g}, {} the default budget of {:g} for {}{}.", output, loss,
+                  inside ? "inside" : "over", budget, kind == OutputKind::kTensor ? "a tensor" : to_string(kind),
+                  inside && !fits ? ", but too many samples pass ten times that" : "");
+  }
   if (verification.mismatch) return lines + line("Mismatch: {}.", verification.mismatch->message);
   if (!verification.max_error) return lines + "No answers were compared.\n";
+  if (std::ranges::any_of(verification.sides, [](const Verification::Side& side) { return !side.precision.empty(); })) {
+    return lines + line("The answers are right for their precision, in {} calls on {}.", verification.calls,
+                        verification.inputs_from);
+  }
   if (verification.max_error > kLosslessTolerance) {
     lines +=
         line("The model amplifies rounding, so errors of up to {:.1e} passed.", verification.noise_floor.value_or(0));

@@ -7,9 +7,12 @@
 #include "runners/stopwatch.h"
 #include "workflow/cases.h"
 #include "workflow/onnx_input.h"
+#include "workflow/operator_times.h"
 
 namespace burnish {
 namespace {
+
+constexpr int kProfiledCalls = 3;
 
 struct Entry {
   std::string model;
@@ -81,23 +84,6 @@ Contender contender(const Entry& entry, const Workload& workload) {
   return [&](int repeats) { return time_calls(*entry.session.runner, workload.inputs, entry.outputs, repeats); };
 }
 
-std::vector<OperatorTime> profile(const Entry& entry, const Workload& workload) {
-  constexpr int kCalls = 3;
-  Profile totals;
-  for (int call = 0; call < kCalls; ++call)
-    entry.session.runner->run(workload.inputs, entry.outputs, {.profile = &totals});
-  double seconds = 0;
-  for (const auto& [name, total] : totals.operators) seconds += total.seconds;
-  std::vector<OperatorTime> times;
-  times.reserve(totals.operators.size());
-  for (const auto& [name, total] : totals.operators) {
-    times.push_back(
-        {name, 1.0 * total.calls / kCalls, total.seconds * 1e3 / kCalls, seconds > 0 ? total.seconds / seconds : 0});
-  }
-  std::ranges::stable_sort(times, std::greater(), &OperatorTime::ms);
-  return times;
-}
-
 void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, Benchmark& benchmark,
                 Progress& progress) {
   // Times compare best on the very same inputs, so a model keeps its own only where it cannot run the first model's.
@@ -122,7 +108,9 @@ void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, 
                                  .spread = timing.spread(),
                                  .samples_per_second = rows_of(workloads[index]->inputs) / timing.seconds(),
                                  .speedup = timings.front().seconds() / timing.seconds()});
-    if (profiled) benchmark.results.back().profile = profile(entry, *workloads[index]);
+    if (!profiled) continue;
+    benchmark.results.back().profile =
+        time_operators(*entry.session.runner, workloads[index]->inputs, entry.outputs, kProfiledCalls);
   }
 }
 

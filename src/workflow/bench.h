@@ -19,14 +19,6 @@ struct BenchOptions {
   std::map<std::string, std::vector<int64_t>> sweep;
 };
 
-struct OperatorTime {
-  std::string name;
-  /// Both for one call of the model.
-  double calls = 0;
-  double ms = 0;
-  double share = 0;
-};
-
 /// One model on one workload.
 struct BenchResult {
   std::string model;

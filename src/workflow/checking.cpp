@@ -183,7 +183,10 @@ class Check {
       const LossMeter& meter = meters_[&entrant][position];
       if (!role.counted) continue;
       const double share = meter.mean() == 0 ? 0 : meter.mean() / role.budget;
-      if (share > worst_share) candidate.loss = meter.mean();
+      if (share > worst_share) {
+        candidate.loss = meter.mean();
+        candidate.budget = role.budget;
+      }
       worst_share = std::max(worst_share, share);
       // Rounding alone may cost a quantized model more than the default budget.
       const bool only_noise = !role.limited && judge_.history().noise_floor > kLosslessTolerance;

@@ -56,6 +56,10 @@ Json json_of(const SplitRecord& split) {
   return {{"calibration", split.calibration}, {"selection", split.selection}, {"held_out", split.held_out}};
 }
 
+Json json_of(const OperatorTime& time) {
+  return {{"operator", time.name}, {"calls", time.calls}, {"ms", time.ms}, {"share", time.share}};
+}
+
 Json json_of(const Candidate& candidate, const Report& report) {
   Json json = {{"name", candidate.name},
                {"runtime", candidate.runtime},
@@ -63,6 +67,7 @@ Json json_of(const Candidate& candidate, const Report& report) {
                {"status", to_string(candidate.status)},
                {"reason", or_null(candidate.reason)},
                {"loss", or_null(candidate.loss)},
+               {"budget", or_null(report.budget(candidate))},
                {"max_error", or_null(candidate.max_error)},
                {"latency_ms", or_null(candidate.latency_ms)},
                {"spread", or_null(candidate.spread)},
@@ -77,6 +82,10 @@ Json json_of(const Candidate& candidate, const Report& report) {
     json["kept"].push_back({{"name", name}, {"reason", reason}, {"loss", or_null(loss)}});
   }
   json["meaning"] = json_of(candidate.meaning);
+  json["probe_errors"] = candidate.probe_errors;
+  json["checksums"] = candidate.checksums;
+  json["profile"] = Json::array();
+  for (const OperatorTime& time : candidate.profile) json["profile"].push_back(json_of(time));
   Json part = json;
   part["name"] = report.part;
   json["parts"] = Json::array({part});
@@ -131,9 +140,7 @@ Json json_of(const BenchResult& result) {
                {"outputs", result.outputs}, {"latency_ms", result.latency_ms},
                {"spread", result.spread},   {"samples_per_second", result.samples_per_second},
                {"speedup", result.speedup}};
-  for (const OperatorTime& time : result.profile) {
-    json["profile"].push_back({{"operator", time.name}, {"calls", time.calls}, {"ms", time.ms}, {"share", time.share}});
-  }
+  for (const OperatorTime& time : result.profile) json["profile"].push_back(json_of(time));
   return json;
 }
 
@@ -189,6 +196,8 @@ std::string document(const Report& report) {
   json["baseline"] = or_null(report.baseline);
   json["best"] = or_null(report.best);
   for (const Candidate& candidate : report.candidates) json["candidates"].push_back(json_of(candidate, report));
+  json["inputs"] = report.inputs;
+  json["padding_mask"] = or_null(report.mask);
   for (const OutputRole& role : report.outputs) json["outputs"].push_back(json_of(role));
   json["check"] = json_of(report.check);
   json["split"] = report.split ? json_of(*report.split) : Json();
@@ -253,15 +262,23 @@ std::string document(const Inspection& inspection) {
 std::string document(const Verification& verification) {
   Json json = start_document("verify", !verification.mismatch);
   json["models"] = Json::array();
-  for (const auto& [model, runtime, device, latency_ms] : verification.sides) {
-    json["models"].push_back(
-        {{"model", model}, {"runtime", runtime}, {"device", device}, {"latency_ms", or_null(latency_ms)}});
+  for (const auto& [model, runtime, device, latency_ms, precision] : verification.sides) {
+    json["models"].push_back({{"model", model},
+                              {"runtime", runtime},
+                              {"device", device},
+                              {"latency_ms", or_null(latency_ms)},
+                              {"precision", or_null(precision)}});
   }
   json["calls"] = verification.calls;
   json["inputs_from"] = or_null(verification.inputs_from);
   json["max_error"] = or_null(verification.max_error);
   json["noise_floor"] = or_null(verification.noise_floor);
   json["mismatch"] = verification.mismatch ? json_of(*verification.mismatch) : Json();
+  json["losses"] = Json::array();
+  for (const auto& [output, kind, loss, budget, fits] : verification.losses) {
+    json["losses"].push_back(
+        {{"output", output}, {"kind", to_string(kind)}, {"loss", loss}, {"budget", budget}, {"fits", fits}});
+  }
   add_environment(json, verification.environment);
   json["notes"] = verification.notes;
   json["warnings"] = verification.warnings;

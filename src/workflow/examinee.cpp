@@ -84,11 +84,11 @@ std::vector<Tensor> tap(const Examinee& model, std::span<const SharedValue> valu
 }  // namespace
 
 Examinee::Examinee(Host& host, Source source, SessionOptions options)
-    : host_(host),
-      source_(std::move(source)),
-      options_(std::move(options)),
-      graph_(read_model(source_, options_.task).parts.front().graph),
-      is_random_(has_randomness(graph_)) {
+    : host_(host), source_(std::move(source)), options_(std::move(options)) {
+  Model model = read_model(source_, options_.task);
+  graph_ = std::move(model.parts.front().graph);
+  metadata_ = std::move(model.metadata);
+  is_random_ = has_randomness(graph_);
   if (is_random_) graph_ = settle_randomness(graph_);
   const bool is_engine_file = source_.kind == Source::Kind::kArtifact;
   if (source_.kind != Source::Kind::kCheckpoint) options_.task.clear();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,6 +21,7 @@ class Examinee {
 
   const Source& source() const { return source_; }
   const Graph& graph() const { return graph_; }
+  const std::map<std::string, std::string>& metadata() const { return metadata_; }
   bool is_random() const { return is_random_; }
   const Runner& runner() const { return *session_.runner; }
 
@@ -35,7 +37,8 @@ class Examinee {
   Source source_;
   SessionOptions options_;
   Graph graph_;
-  bool is_random_;
+  std::map<std::string, std::string> metadata_;
+  bool is_random_ = false;
   Session session_;
   std::vector<double> noise_floors_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <set>
 
 #include "base/cpu.h"
 #include "base/format.h"
@@ -29,6 +30,12 @@ std::string describe_sizes(const DimSizes& sizes) {
   return settings.empty() ? "fixed sizes" : join(settings, " ");
 }
 
+std::string describe_latency(double ms) { return text(ms < 1 ? "{:.3f} ms" : "{:.2f} ms", ms); }
+
+std::string describe_size(int64_t bytes) {
+  return bytes < 100'000 ? text("{:.1f} kB", bytes / 1e3) : text("{:.1f} MB", bytes / 1e6);
+}
+
 int64_t total_of(const std::map<std::string, int64_t>& counts) {
   int64_t total = 0;
   for (const auto& [name, count] : counts) total += count;
@@ -52,6 +59,19 @@ std::optional<double> Report::speedup(const Candidate& candidate) const {
   const Candidate* base = find(baseline);
   if (base == nullptr || !base->latency_ms || !candidate.latency_ms) return std::nullopt;
   return *base->latency_ms / *candidate.latency_ms;
+}
+
+std::optional<double> Report::budget(const Candidate& candidate) const {
+  if (candidate.budget) return candidate.budget;
+  std::set<double> budgets;
+  for (const OutputRole& role : outputs) {
+    if (role.counted) budgets.insert(role.budget);
+  }
+  return budgets.size() == 1 ? std::optional(*budgets.begin()) : std::nullopt;
+}
+
+bool Report::fits_budget(const Candidate& candidate) const {
+  return candidate.loss && candidate.loss <= budget(candidate) && !candidate.has_outliers;
 }
 
 }  // namespace burnish

@@ -27,6 +27,14 @@ struct KeptPart {
   std::optional<double> loss;
 };
 
+struct OperatorTime {
+  std::string name;
+  /// Both for one call of the model.
+  double calls = 0;
+  double ms = 0;
+  double share = 0;
+};
+
 struct Candidate {
   std::string name;
   std::string runtime;
@@ -36,6 +44,10 @@ struct Candidate {
   std::string reason;
   /// Of the counted output that is worst for its budget.
   std::optional<double> loss;
+  /// That output's.
+  std::optional<double> budget;
+  /// More than 1% of the samples are past ten times an output's budget.
+  bool has_outliers = false;
   /// The largest over all outputs, as a share of that output's largest value.
   std::optional<double> max_error;
   std::optional<double> latency_ms;
@@ -44,12 +56,17 @@ struct Candidate {
   std::optional<int64_t> nodes;
   /// Those in the output folder.
   std::vector<std::string> files;
+  /// On the workload, slowest first.
+  std::vector<OperatorTime> profile;
 
   /// Of a lossy one: how it was made, the share of the matmul weights that are in its precision, and what is not.
   std::string method;
   std::optional<double> share_in_precision;
   std::vector<KeptPart> kept;
   LossMeaning meaning;
+  /// What `verify` holds a lossy result to: each output's error on the stored probes, and each file's checksum.
+  std::map<std::string, double> probe_errors;
+  std::map<std::string, std::string> checksums;
 };
 
 /// How many samples each stage of choosing a precision saw. None is in two.
@@ -110,6 +127,10 @@ Environment describe_environment(int threads);
 /// As flags spell them, such as "batch_size=8 sequence_length=64".
 std::string describe_sizes(const DimSizes& sizes);
 
+/// Such as "12.34 ms" and "90.9 MB".
+std::string describe_latency(double ms);
+std::string describe_size(int64_t bytes);
+
 int64_t total_of(const std::map<std::string, int64_t>& counts);
 
 /// The notes of the ONNX reader and writer, each with a capital and a full stop.
@@ -136,6 +157,9 @@ struct Report {
   std::string baseline;
   std::string best;
 
+  /// Those that a call must give, and the one that marks padding, if one does.
+  std::vector<std::string> inputs;
+  std::string mask;
   std::vector<OutputRole> outputs;
   CheckRecord check;
   std::optional<SplitRecord> split;
@@ -150,6 +174,10 @@ struct Report {
   const Candidate* find(const std::string& name) const;
   /// Against the baseline, when both were timed.
   std::optional<double> speedup(const Candidate& candidate) const;
+  /// What its loss is held to: its own `budget`, else the one that all counted outputs have.
+  std::optional<double> budget(const Candidate& candidate) const;
+  /// False too where its mean loss is inside, and too many samples are far outside.
+  bool fits_budget(const Candidate& candidate) const;
 };
 
 }  // namespace burnish

@@ -184,6 +184,10 @@ Samples samples_for(Host& host, const Subject& subject, const DataSource& data) 
 }
 
 Report start_report(const std::string& command, const BuildOptions& options, const Subject& subject) {
+  std::vector<std::string> inputs;
+  for (const Port& input : signature_of(subject.graph()).inputs) {
+    if (!input.optional) inputs.push_back(input.name);
+  }
   return {.command = command,
           .model = options.model,
           .revision = options.revision,
@@ -195,6 +199,8 @@ Report start_report(const std::string& command, const BuildOptions& options, con
           .shape = options.shape,
           .skip_padding = subject.skips_padding,
           .output = options.output,
+          .inputs = std::move(inputs),
+          .mask = subject.mask,
           .outputs = subject.outputs,
           .rewrite = subject.rewrite,
           .environment = describe_environment(options.threads),

@@ -9,6 +9,7 @@
 #include "measure/comparison.h"
 #include "workflow/cases.h"
 #include "workflow/examinee.h"
+#include "workflow/losses_between.h"
 #include "workflow/onnx_input.h"
 #include "workflow/verify_folder.h"
 
@@ -62,12 +63,23 @@ class Comparison {
       result_.mismatch = examine(each);
       if (!result_.mismatch) continue;
       result_.mismatch->message = text("on {}, {}", each, result_.mismatch->message);
+      if (!result_.mismatch->output.empty()) measure_losses(progress);
       return;
     }
     if (!lost_.empty()) result_.mismatch = {text("the second model has no output '{}'", lost_.front()), lost_.front()};
   }
 
  private:
+  // The second model may be meant to differ, as a lossy one is.
+  void measure_losses(Progress& progress) {
+    progress.step("measuring the loss");
+    try {
+      result_.losses = losses_between(expected_, actual_, cases_, progress);
+    } catch (const Error& error) {
+      result_.notes.push_back(text("The loss could not be measured: {}.", error.what()));
+    }
+  }
+
   std::optional<Mismatch> examine(const Case& each) {
     const std::vector<Tensor> wanted = expected_.runner().run(each.inputs, outputs_);
     std::vector<Tensor> found;

@@ -40,6 +40,17 @@ struct Verification {
     std::string device;
     /// Only for the files of a folder that Burnish wrote.
     std::optional<double> latency_ms;
+    /// Only for a lossy one of those.
+    std::string precision;
+  };
+
+  struct Loss {
+    std::string output;
+    OutputKind kind;
+    double loss;
+    /// The default one.
+    double budget;
+    bool fits;
   };
 
   /// Where two are compared, the first gives the expected values.
@@ -50,6 +61,8 @@ struct Verification {
   std::optional<double> max_error;
   std::optional<double> noise_floor;
   std::optional<Mismatch> mismatch;
+  /// Where two models differ: of each counted output for which that has a measure.
+  std::vector<Loss> losses;
   Environment environment;
   std::vector<std::string> notes;
   std::vector<std::string> warnings;

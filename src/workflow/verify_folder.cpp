@@ -13,6 +13,7 @@
 #include "workflow/examinee.h"
 #include "workflow/output_folder.h"
 #include "workflow/stored_probes.h"
+#include "workflow/verify_lossy.h"
 
 namespace burnish {
 
@@ -49,7 +50,7 @@ std::optional<double> recorded_noise_floor(const fs::path& folder) {
 }
 
 Batch inputs_to_time(Host& host, const Examinee& model, const std::vector<AnsweredProbe>& probes) {
-  if (!probes.empty()) return probes.back().inputs;
+  if (!probes.empty()) return in_types_of(model.runner(), probes.back().inputs);
   Samples samples(host, signature_of(model.graph()), {}, {}, &model.graph());
   return choose_cases(samples, {}, &model.runner()).all.back().inputs;
 }
@@ -65,9 +66,25 @@ void verify_file(Host& host, const Source& source, const SessionOptions& options
                  const std::vector<AnsweredProbe>& probes, Verification& result, Progress& progress) {
   progress.step(text("checking {}", source.path));
   if (!has_sound_weights(source, result)) return;
-  Examinee model(host, source, options);
+  const std::optional<LossyRecord> lossy = read_lossy_record(source.path);
+  if (lossy && !has_recorded_files(source.folder, *lossy, result)) return;
+  std::optional<Examinee> opened;
+  try {
+    opened.emplace(host, source, options);
+  } catch (const Error& error) {
+    // It was written for a provider that has its precision, which this one need not be.
+    if (!lossy || lossy->candidate.status == Status::kOk || result.sides.empty()) throw;
+    progress.warn(text("'{}' matches its checksum, but was not run: {}", source.path, error.what()));
+    return;
+  }
+  Examinee& model = *opened;
   result.sides.push_back({source.path, model.runner().runtime(), model.runner().device()});
-  check_answers(model, probes, result);
+  if (lossy) {
+    result.sides.back().precision = lossy->candidate.precision;
+    check_lossy_answers(model, *lossy, probes, result);
+  } else {
+    check_answers(model, probes, result);
+  }
   if (result.mismatch) return;
   const Batch inputs = inputs_to_time(host, model, probes);
   result.sides.back().latency_ms = model.is_random() ? latency_ms(*open_session(host, source, options).runner, inputs)

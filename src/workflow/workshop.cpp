@@ -126,10 +126,12 @@ void Workshop::write(Entrant& entrant, const Graph& graph) {
 std::unique_ptr<Worker> Workshop::start(const Entrant& entrant, bool for_checking) const {
   // No probe reads every row of an embedding table.
   if (entrant.form == Form::kEngine) check_artifact_weights(entrant.files.front());
-  const RunnerSpec spec{
-      .file = entrant.files.front(),
-      .engine = {.threads = options_.threads},
-      .ort = {.library = onnxruntime_library_, .threads = options_.threads, .for_checking = for_checking}};
+  const RunnerSpec spec{.file = entrant.files.front(),
+                        .engine = {.threads = options_.threads},
+                        .ort = {.library = onnxruntime_library_,
+                                .threads = options_.threads,
+                                .for_checking = for_checking,
+                                .profiling = true}};
   return start_worker(spec, {host_.worker_executable(), std::chrono::duration<double>(options_.timeout_seconds)});
 }
 

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/function_ref.h"
+#include "runtime/runner.h"
+#include "workflow/report.h"
+
+namespace burnish {
+
+/// The mean over `calls` calls, slowest first.
+std::vector<OperatorTime> time_operators(const Runner& runner, const Batch& inputs,
+                                         std::span<const std::string> outputs, int calls);
+
+/// Fills the `profile` of a candidate that was timed on `inputs`, where that is cheap. Where it is not, or fails, the
+/// report gets a note.
+void profile_candidate(Candidate& candidate, FunctionRef<const Runner&()> open, const Batch& inputs, Report& report);
+
+}  // namespace burnish

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "workflow/report.h"
+
+namespace burnish {
+
+struct Verdict {
+  std::string headline;
+  /// Sentences that begin with the winner's name.
+  std::string detail;
+  /// The winner is slower than the baseline, outside its budget, or was not run.
+  bool has_catch = false;
+};
+
+Verdict verdict_of(const Report& report);
+
+}  // namespace burnish
