@@ -108,17 +108,24 @@ Columns text_columns(const Table& table, size_t width, const DataSource& source,
   return columns.empty() ? columns_by_contents(table, width, labels) : columns;
 }
 
-// A header holds names where the records below hold numbers or prose.
-bool looks_like_header(const Record& first, std::span<const Record> below) {
-  const size_t width = first.cells.size();
-  const auto is_name = [](std::string_view cell) {
+bool holds_only_names(const Record& record) {
+  return std::ranges::all_of(record.cells, [](std::string_view cell) {
     return cell.empty() || (is_wordy(cell) && std::ranges::count(cell, ' ') < 3 && !cell.ends_with('.'));
-  };
-  if (!std::ranges::all_of(first.cells, is_name)) return false;
+  });
+}
+
+bool names_numbers(const Record& first, std::span<const Record> below) {
   const auto is_number = [](std::string_view cell) { return !is_wordy(cell); };
   const auto has_name = [&](size_t column) { return !first.cells[column].empty(); };
+  return holds_only_names(first) && std::ranges::any_of(columns_that(is_number, below, first.cells.size()), has_name);
+}
+
+// A header holds names where the records below hold numbers, labels or prose.
+bool looks_like_header(const Record& first, std::span<const Record> below) {
+  if (!holds_only_names(first)) return false;
+  const size_t width = first.cells.size();
   const auto has_one_word = [&](size_t column) { return !is_prose(first.cells[column]); };
-  return std::ranges::any_of(columns_that(is_number, below, width), has_name) ||
+  return names_numbers(first, below) || !columns_named(first.cells, "label").empty() ||
          (width > 1 && std::ranges::any_of(columns_that(is_prose, below, width), has_one_word));
 }
 
@@ -154,9 +161,10 @@ std::optional<size_t> find_header(std::span<const Record> records, const DataSou
   std::optional<size_t> header;
   // Names of groups of columns may stand above the columns' own.
   for (size_t next = row; next < std::min({records.size(), kMostTitleRows, row + 2}); ++next) {
-    if (!looks_like_header(records[next], records.subspan(next + 1))) break;
+    // Below a full header a short text is likelier than another name, unless it also has a word where numbers go.
+    const bool is_full = header && filled_cells(records[*header]) == records[*header].cells.size();
+    if (!(is_full ? names_numbers : looks_like_header)(records[next], records.subspan(next + 1))) break;
     header = next;
-    if (filled_cells(records[next]) == records[next].cells.size()) break;
   }
   return header;
 }

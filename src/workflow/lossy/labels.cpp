@@ -46,8 +46,9 @@ Words own_names(const Subject& subject, std::optional<int64_t> count) {
   }
 }
 
-// In lower case, and with spaces, hyphens and underscores alike.
+// In lower case, with no full stop, and with spaces, hyphens and underscores alike.
 std::string folded(std::string_view name) {
+  if (name.ends_with('.')) name.remove_suffix(1);
   std::string result = lower_case(name);
   std::ranges::replace_if(result, [](char c) { return c == '_' || c == '-'; }, ' ');
   return result;
@@ -56,7 +57,8 @@ std::string folded(std::string_view name) {
 // Tables with gaps are often saved with 1.0 for 1.
 std::optional<int64_t> whole_number(std::string_view word) {
   const std::string name = lower_case(word);
-  if (name == "true" || name == "false") return name == "true" ? 1 : 0;
+  if (name == "true" || name == "yes") return 1;
+  if (name == "false" || name == "no") return 0;
   double number = 0;
   const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
   if (error != std::errc() || end != word.end() || !(std::abs(number) < 1e15)) return std::nullopt;
@@ -70,12 +72,17 @@ class LabelReader {
     for (int64_t id = 0; id < std::ssize(classifier.names); ++id) ids_.emplace(folded(classifier.names[id]), id);
     // A column means one thing throughout: "1" may be a label's name, an id, or one of a row of switches.
     for (const std::string& cell : cells) {
-      if (cell.empty()) continue;
+      if (is_missing(cell)) continue;
       const Words words = words_of(cell);
       const auto is_switch = [](const std::string& word) { return whole_number(word) == 0 || whole_number(word) == 1; };
       all_names_ &= std::ranges::all_of(words, [&](const std::string& word) { return id_by_name(word).has_value(); });
       switches_ &= std::ssize(words) == classifier.count && std::ranges::all_of(words, is_switch);
     }
+  }
+
+  bool is_missing(const std::string& cell) const {
+    const std::string name = folded(cell);
+    return name.empty() || (!ids_.contains(name) && (name == "nan" || name == "na" || name == "n/a" || name == "null"));
   }
 
   LabelIds read(const std::string& cell) const {
@@ -204,11 +211,10 @@ std::vector<std::optional<LabelIds>> right_answers(const Subject& subject, const
     fail("the model labels each token, which needs an .npz file with a label for each");
   }
   if (std::ssize(column.cells) != samples.size()) fail("{} must have a label for each sample", column.name);
-  if (std::ranges::all_of(column.cells, &std::string::empty)) fail("{} is empty", column.name);
   const LabelReader reader(*classifier, column.cells);
   std::vector<std::optional<LabelIds>> answers(samples.size());
   for (int64_t sample = 0; sample < samples.size(); ++sample) {
-    if (column.cells[sample].empty()) continue;
+    if (reader.is_missing(column.cells[sample])) continue;
     with_context(text("{}, sample {}", column.name, sample + 1), [&] {
       answers[sample] = reader.read(column.cells[sample]);
       if (classifier->kind != kPerToken || !samples.takes_tokens()) return;
@@ -217,6 +223,7 @@ std::vector<std::optional<LabelIds>> right_answers(const Subject& subject, const
       }
     });
   }
+  if (std::ranges::none_of(answers, &std::optional<LabelIds>::has_value)) fail("{} is empty", column.name);
   return answers;
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/temporary_folder.h"
 #include "formats/npz.h"
+#include "support/errors.h"
 
 namespace burnish {
 
@@ -18,12 +19,17 @@ namespace {
 
 using namespace std::string_view_literals;
 using testing::HasSubstr;
+using Names = std::vector<std::string>;
 using Texts = std::vector<TextSample>;
 
-DataFile read(const std::string& name, std::string_view contents) {
+DataFile read(const std::string& name, std::string_view contents, const Names& columns = {},
+              const std::string& label_column = "") {
   const TemporaryFolder folder;
   write_file(folder.path() / name, contents);
-  return read_data_file(folder.path() / name);
+  DataSource source(folder.path() / name);
+  source.columns = columns;
+  source.label_column = label_column;
+  return read_data_file(source);
 }
 
 std::string refusal(const std::string& name, std::string_view contents) {
@@ -90,6 +96,7 @@ TEST(DataFile, LeavesOutWhatSurroundsATable) {
   const Texts expected{{"It was good"}, {"It was not"}};
   EXPECT_EQ(read("a.csv", "```csv\nopinion,stars\nIt was good,4\nIt was not,1\nTotal,5\n```\n").texts, expected);
   EXPECT_EQ(read("a.csv", "Words,Marks,\nopinion,stars,likes\nIt was good,4,0\nIt was not,1,0\n").texts, expected);
+  EXPECT_EQ(read("a.csv", "Words,Marks\nopinion,stars\nIt was good,4\nIt was not,1\n").texts, expected);
   EXPECT_EQ(read("a.tsv", "id;text\n1;It was good\n2;It was not\n3;\n").texts, expected);
 }
 
@@ -100,6 +107,53 @@ TEST(DataFile, StopsWhereATableIsAmbiguous) {
   EXPECT_THAT(refusal("a.csv", "It was long, and it was dull.\nIt was fun.\n"), HasSubstr("line 2 has 1 cells"));
   EXPECT_THAT(refusal("a.csv", "id,text\n1,\"cut sho"), HasSubstr("opens on line 2 is never closed"));
   EXPECT_THAT(refusal("a.csv", "1,2\n3,4\n"), HasSubstr("none of its 2 columns holds text"));
+}
+
+TEST(DataFile, TakesTheColumnsThatAreNamed) {
+  constexpr std::string_view kTable = "Résumé\n\nid;Title;RÉSUMÉ\n1;A big day;It went well\n";
+  EXPECT_THAT(refusal("a.csv", kTable), HasSubstr("--column"));
+  EXPECT_EQ(read("a.csv", kTable, {"résumé"}).texts, Texts{{"It went well"}});
+  EXPECT_EQ(read("a.csv", kTable, {"3", "title"}).texts, (Texts{{"It went well", "A big day"}}));
+  EXPECT_EQ(read("a.csv", "query,passage\nwho won,we did\n", {"passage"}).texts, Texts{{"we did"}});
+  EXPECT_EQ(read("a.csv", "a b,c d,e f\n", {"2"}).texts, Texts{{"c d"}});
+  EXPECT_EQ(read("a.csv", "opinion\nfine\n", {"Opinion"}).texts, Texts{{"fine"}});
+  EXPECT_EQ(read("a.csv", "Text,text\none,two\n", {"text"}).texts, Texts{{"two"}});
+  EXPECT_EQ(read("a.txt", "id\tnote\n1\tfine\n", {"note"}).texts, Texts{{"fine"}});
+  EXPECT_EQ(read("a.jsonl", R"({"n": 1, "a": "one", "b": "two"})", {"B", "2"}).texts, (Texts{{"two", "one"}}));
+  EXPECT_EQ(read("a.jsonl", R"(["one", "two", 3])", {"2"}).texts, Texts{{"two"}});
+}
+
+TEST(DataFile, RefusesColumnsThatAreNotThere) {
+  EXPECT_ERROR(read("a.csv", "id,text\n1,a b\n", {"body"}), "no column 'body'; the file has columns 'id' and 'text'");
+  EXPECT_ERROR(read("a.csv", "id,text\n1,a b\n", {"0"}), "numbered from 1 to 2");
+  EXPECT_ERROR(read("a.csv", "1,a b\n", {"body"}), "found no header that names 'body'");
+  EXPECT_ERROR(read("a.csv", "Text,text\none,two\n", {"TEXT"}), "could be any of columns 1 and 2");
+  EXPECT_ERROR(read("a.csv", "id,text\n1,a b\n", {}, "gold"), "--label-column: there is no column 'gold'");
+  EXPECT_ERROR(read("a.csv", "id,text\n1,a b\n", {"text"}, "2"), "both the text and its label");
+  EXPECT_ERROR(read("a.txt", "a b\n", {"1"}), "--column is for a table");
+}
+
+TEST(DataFile, FindsLabels) {
+  const DataFile usual = read("a.csv", "My Words,Label\nIt was good,very good\n,bad\nIt was not,\n");
+  EXPECT_EQ(usual.texts, (Texts{{"It was good"}, {"It was not"}}));
+  EXPECT_EQ(usual.labels->cells, (Names{"very good", ""}));
+  EXPECT_EQ(read("a.tsv", "It was good\tvery good\n", {}, "2").labels->cells, Names{"very good"});
+  EXPECT_FALSE(read("a.csv", "text,stars\nIt was good,5\n").labels);
+  const DataFile objects = read("a.jsonl", R"({"text": "a", "label": 1}
+{"text": "b", "label": ["x", "y"]}
+{"text": "c", "label": null})");
+  EXPECT_EQ(objects.labels->cells, (Names{"1", "[x, y]", ""}));
+}
+
+TEST(DataFile, TakesLabelsFromAnArrayThatIsNoInput) {
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.path() / "a.npz";
+  write_npz(std::vector<NamedTensor>{{"x", Tensor::of<float>({2}, {1, 2})}, {"y", Tensor::of<int64_t>({2}, {7, 0})}},
+            path);
+  const DataFile labelled = read_data_file(path, {.all = {"x"}});
+  EXPECT_EQ(labelled.arrays.size(), 1);
+  EXPECT_EQ(labelled.labels->cells, (Names{"7", "0"}));
+  EXPECT_FALSE(read_data_file(path, {.all = {"x", "y"}}).labels);
 }
 
 TEST(DataFile, ReadsJsonLines) {

@@ -3,12 +3,15 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/temporary_folder.h"
 #include "formats/npz.h"
+#include "support/byte_host.h"
 
 namespace burnish {
 namespace {
@@ -16,21 +19,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-
-// A token for each byte.
-class ByteHost : public Host {
- public:
-  bool can_tokenize() override { return true; }
-  std::vector<Tokens> tokenize(const std::string& /*tokenizer_json*/, const std::vector<TextSample>& texts,
-                               const TextSettings& settings) override {
-    std::vector<Tokens> rows;
-    for (const TextSample& sample : texts) {
-      Tokens& row = rows.emplace_back();
-      for (const unsigned char byte : sample.first.substr(0, settings.max_length)) row.ids.push_back(byte);
-    }
-    return rows;
-  }
-};
 
 Signature encoder(const Dim& rows = Dim::symbol("batch"), const Dim& length = Dim::symbol("length")) {
   const TensorType type{DType::kInt64, Shape{rows, length}};
@@ -46,7 +34,8 @@ std::vector<int64_t> values(const NamedTensor& input) {
 class SamplesTest : public testing::Test {
  protected:
   SamplesTest() {
-    write_file(folder_.path() / "tokenizer.json", R"({"model": {"type": "WordPiece", "vocab": {"[UNK]": 0}}})");
+    write_file(folder_.path() / "tokenizer.json",
+               R"({"model": {"type": "WordPiece", "unk_token": "[UNK]", "vocab": {"[UNK]": 0}}})");
     write_file(folder_.path() / "a.txt", "~~~\n~\n~~~~~\n");
   }
 
@@ -122,6 +111,40 @@ TEST_F(SamplesTest, TextIsBuiltInOnlyWhereItSuitsTheModel) {
   for (const Batch& batch : random.batches(5)) signature.check(batch);
   EXPECT_EQ(values(random.workload().inputs[0]), values(make(signature).workload().inputs[0]));
   EXPECT_THAT([&] { make(signature, "a.txt"); }, ThrowsMessage<Error>(HasSubstr("outside the vocabulary")));
+}
+
+TEST_F(SamplesTest, BuiltInTextThatTheTokenizerDoesNotKnowIsLeftOut) {
+  const auto in_cyrillic = [](const TextSample& sample) { return sample.first.starts_with("как"); };
+  const Samples all = make(encoder());
+  EXPECT_TRUE(all.realistic());
+  EXPECT_EQ(std::ranges::count_if(all.texts(), in_cyrillic), 1);
+
+  host_.last_known = 127;
+  const Samples ascii = make(encoder());
+  EXPECT_TRUE(ascii.realistic());
+  EXPECT_EQ(std::ranges::count_if(ascii.texts(), in_cyrillic), 0);
+  EXPECT_GE(ascii.size(), 300);
+
+  host_.last_known = '9';
+  const Samples digits = make(encoder());
+  EXPECT_FALSE(digits.realistic());
+  EXPECT_EQ(digits.size(), all.size());
+  EXPECT_TRUE(make(encoder(), "a.txt").realistic());
+  Host plain;
+  EXPECT_FALSE(Samples(plain, encoder(), folder_.path()).realistic());
+}
+
+TEST_F(SamplesTest, AModelWithOneScoreGetsPairsIfItTakesThem) {
+  Signature signature = encoder();
+  signature.outputs = {{"logits", {DType::kFloat32, Shape{Dim::symbol("batch"), 1}}}};
+  const Samples samples = make(signature);
+  EXPECT_EQ(samples.description(), "288 built-in pairs");
+  std::map<std::string, std::set<std::string>> passages;
+  for (const auto& [query, passage] : samples.texts()) passages[query].insert(passage.value());
+  EXPECT_THAT(passages, testing::Each(testing::Pair(testing::_, testing::SizeIs(24))));
+
+  signature.inputs.push_back({"token_type_ids", signature.inputs[0].type, IntegerRange{0, 0, "the types"}});
+  EXPECT_THAT(make(signature).description(), HasSubstr("built-in texts"));
 }
 
 TEST_F(SamplesTest, ArraysGiveTheSizesOfOtherModels) {
