@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "measure/noise_floor.h"
+#include "workflow/lossy/explain.h"
 #include "workflow/printable.h"
 
 namespace burnish {
@@ -112,6 +113,7 @@ std::string lossy_lines(const Report& report, const Candidate& candidate) {
              *budget, inside && candidate.has_outliers ? ", but too many samples pass ten times that" : "");
   }
   lines += kept_line(candidate);
+  for (const std::string& sentence : describe(candidate.meaning)) lines += line("  {}", sentence);
   return lines;
 }
 
