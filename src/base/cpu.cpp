@@ -18,7 +18,7 @@ namespace burnish {
 namespace {
 
 constexpr auto kIsaNames =
-    std::to_array<std::string_view>({"portable", "neon", "neon-dot", "avx2", "avx512", "avx512-vnni", "avx512-bf16"});
+    std::to_array<std::string_view>({"portable", "neon", "neon_dot", "avx2", "avx512", "avx512_vnni", "avx512_bf16"});
 
 // Empty when the file is absent, as any of the kernel's may be.
 std::string read_setting(const std::filesystem::path& path) {

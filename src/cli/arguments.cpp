@@ -109,8 +109,10 @@ void add_build_flags(CLI::App& app, BuildOptions& options) {
 }
 
 void add_engine_flags(CLI::App& app, BuildOptions& options) {
-  add(app, "--precision", "P", "auto or fp32",
+  add(app, "--precision", "P", "auto, fp32, fp16, bf16, int8 or int4 (default: auto; compile takes that as fp32)",
       one_of({"auto", "fp32", "fp16", "bf16", "int8", "int4"}, assign(options.precision)));
+  add(app, "--keep-op", "OP", "An operator to leave in fp32; may repeat", append(options.keep_operators));
+  add(app, "--keep-node", "NAME", "A node or layer to leave in fp32; may repeat", append(options.keep_nodes));
   add(app, "--padding", "MODE", "exact (default), or skip: per-token outputs are zero at padding, which is faster",
       one_of({"exact", "skip"}, [&](const std::string& value) { options.skip_padding = value == "skip"; }));
 }
@@ -149,6 +151,12 @@ void add_optimize(CLI::App& root, Request& request) {
     const auto [output, loss] = value.contains('=') ? parse_setting(value) : std::pair(std::string(), value);
     options.max_loss.push_back({output, parse_number(loss, 0.0, 1e30, "a number that is not negative")});
   });
+  add(app, "--onnx-form", "FORM", "The form of an integer ONNX file: blocks, qdq, qoperator or dynamic",
+      one_of({"blocks", "qdq", "qoperator", "dynamic"}, assign(options.onnx_form)));
+  add(app, "--calibration", "METHOD", "How static int8 finds its ranges: minmax, percentile or entropy",
+      one_of({"minmax", "percentile", "entropy"}, assign(options.calibration)));
+  app.add_flag("--keep-io-types", options.keep_io_types,
+               "With =false, an fp16 or bf16 file's inputs and outputs get that type");
   add(app, "--workload", "NAME=N", "A dimension's size to time at; may repeat", sizes(options.workload));
   add_build_flags(app, options);
 }

@@ -38,10 +38,11 @@ class Recording : public Runner {
 };
 
 // A checkpoint's noise is smooth, so each batch shows its own.
-std::vector<NoiseFloor::Inputs> noise_witnesses(const Graph& graph, std::span<const Case> cases) {
+std::vector<NoiseFloor::Inputs> noise_witnesses(const Subject& subject, std::span<const Case> cases) {
+  const bool smooth = !subject.graph().origin && !subject.has_rounded_layers();
   constexpr size_t kMostWitnesses = 12;
   std::vector<NoiseFloor::Inputs> batches;
-  for (const Case& each : cases.first(graph.origin ? std::min(cases.size(), kMostWitnesses) : 0))
+  for (const Case& each : cases.first(smooth ? 0 : std::min(cases.size(), kMostWitnesses)))
     batches.emplace_back(each.inputs);
   return batches;
 }
@@ -53,7 +54,7 @@ class Check {
       : subject_(subject),
         graph_(settle_randomness(subject.graph())),
         entrants_(entrants),
-        judge_(graph_, std::move(opener), noise_witnesses(graph_, cases)),
+        judge_(graph_, std::move(opener), noise_witnesses(subject, cases)),
         report_(report) {
     for (const OutputRole& role : subject.outputs) {
       all_.push_back(role.name);

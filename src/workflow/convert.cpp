@@ -11,6 +11,9 @@
 #include "runtime/artifact_layout.h"
 #include "workflow/build.h"
 #include "workflow/checking.h"
+#include "workflow/lossy/choice.h"
+#include "workflow/lossy/methods.h"
+#include "workflow/lossy/trials.h"
 #include "workflow/obstacles.h"
 
 namespace burnish {
@@ -117,6 +120,33 @@ Entrant make_like_baseline(Form form, Host& host, const Subject& subject, Worksh
   return result;
 }
 
+// The lossless engine is checked first, and then gives the right values.
+Entrant make_engine(Host& host, const BuildOptions& options, const Subject& subject, Workshop& workshop, Report& report,
+                    Progress& progress) {
+  Entrant exact = make_like_baseline(Form::kEngine, host, subject, workshop, report, progress);
+  if (!orders_loss(options) || !exact.standing()) return exact;
+  if (exact.candidate.status == Status::kOk) exact.attempt([&] { workshop.start_for_comparing(exact, true); });
+  std::optional<Samples> samples;
+  if (feeding_obstacle(subject.graph()).empty()) samples = samples_for(host, subject);
+  if (exact.runner && subject.rewrite) choose_workload(*samples, {}, exact.runner.get());  // Finds sizes that suit it.
+  std::vector<Entrant> lossy = try_precisions({.options = options,
+                                               .subject = subject,
+                                               .samples = samples ? &*samples : nullptr,
+                                               .baseline = exact.runner.get(),
+                                               .reason_not_to_run = exact.candidate.reason,
+                                               .engine_only = true},
+                                              workshop, report, progress);
+  exact.runner.reset();
+  if (lossy.empty()) {
+    progress.warn(text("the result is not in {}: the model has no fp32 Linear layer to lower", options.precision));
+    return exact;
+  }
+  Entrant& result = lossy.front();
+  result.runner.reset();
+  if (result.standing()) warn_of_result(result, options, progress);
+  return std::move(result);
+}
+
 Subject prepare_for(Form form, Host& host, const BuildOptions& options, Progress& progress) {
   Subject subject = prepare_subject(host, options, progress);
   if (form != Form::kEngine) return subject;
@@ -149,7 +179,7 @@ Report compile_to_file(Host& host, const BuildOptions& options, Progress& progre
   // Named after the file, so that others can be compiled into the same folder meanwhile.
   const Staging staging(options.output.parent_path(), text(".burnish-{:x}", hash_text(name.native())), progress);
   Workshop workshop(host, options, subject, staging.path());
-  Entrant result = make_like_baseline(Form::kEngine, host, subject, workshop, report, progress);
+  Entrant result = make_engine(host, options, subject, workshop, report, progress);
   if (!conclude(result, workshop, report, progress)) return report;
   check_interrupt();
   fs::rename(result.files.front(), options.output);
@@ -165,8 +195,9 @@ Report convert_to_folder(Form form, Host& host, const BuildOptions& options, Pro
   stage_side_files(subject, {engine ? kArtifactName : kOnnxName}, output);
   Workshop workshop(host, options, subject, output.scratch());
   if (!engine && subject.rewrite) form = Form::kSimplifiedOnnx;
-  Entrant result = form == Form::kPlainOnnx ? make_onnx(host, subject, workshop, report, progress)
-                                            : make_like_baseline(form, host, subject, workshop, report, progress);
+  Entrant result = engine                     ? make_engine(host, options, subject, workshop, report, progress)
+                   : form == Form::kPlainOnnx ? make_onnx(host, subject, workshop, report, progress)
+                                              : make_like_baseline(form, host, subject, workshop, report, progress);
   if (conclude(result, workshop, report, progress)) publish(result, output, report);
   return report;
 }

@@ -9,6 +9,7 @@
 #include "compiler/usual_calls.h"
 #include "ir/operator.h"
 #include "ir/ops/ort_quantized.h"
+#include "ir/rewriter.h"
 #include "workflow/batch.h"
 
 namespace burnish {
@@ -173,6 +174,16 @@ Signature signature_for_samples(Signature signature, const Graph* graph) {
   }
   if (graph != nullptr && graph->origin) add_hints(*graph, signature);
   return signature;
+}
+
+Graph at_sizes(Graph graph, const Signature& signature, const DimSizes& sizes) {
+  for (const ValueId id : graph.body.inputs) {
+    Value& input = graph.values[index_of(id)];
+    const auto port = std::ranges::find(signature.inputs, input.name, &Port::name);
+    if (input.preset) input.type.shape = shape_of(input.preset->shape());
+    if (port != signature.inputs.end() && input.type.shape) input.type.shape = shape_of(extents_at(*port, sizes));
+  }
+  return rewrite(graph, [](Rewriter&, const Node&) { return false; });
 }
 
 }  // namespace burnish

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/signature.h"
+#include "workflow/batch.h"
 
 namespace burnish {
 
@@ -8,5 +8,8 @@ namespace burnish {
 /// is not null and comes from an ONNX file, it adds what the file does not declare: the tables that integers index,
 /// the sizes that weights fix, and how long a mask is beside a cache. These are guesses, and limit no real call.
 Signature signature_for_samples(Signature signature, const Graph* graph);
+
+/// With numbers for the sizes of its inputs, and for all that follows from them. `signature` is the one for samples.
+Graph at_sizes(Graph graph, const Signature& signature, const DimSizes& sizes);
 
 }  // namespace burnish

@@ -6,7 +6,6 @@
 #include "formats/onnx/reader.h"
 #include "ir/ops/ort_quantized.h"
 #include "ir/ops/quantized_linear.h"
-#include "ir/rewriter.h"
 #include "measure/weights.h"
 #include "passes/fix_dimensions.h"
 #include "workflow/input_hints.h"
@@ -84,17 +83,6 @@ int64_t parameter_count(const Graph& graph) {
       count = checked_add(count, quantized.contains(&value) ? quantized.at(&value) : weight->shape().count());
   }
   return count;
-}
-
-// With numbers for the sizes of its inputs, and for all that follows from them.
-Graph at_sizes(Graph graph, const Signature& signature, const DimSizes& sizes) {
-  for (const ValueId id : graph.body.inputs) {
-    Value& input = graph.values[index_of(id)];
-    const auto port = std::ranges::find(signature.inputs, input.name, &Port::name);
-    if (input.preset) input.type.shape = shape_of(input.preset->shape());
-    if (port != signature.inputs.end() && input.type.shape) input.type.shape = shape_of(extents_at(*port, sizes));
-  }
-  return rewrite(graph, [](Rewriter&, const Node&) { return false; });
 }
 
 }  // namespace

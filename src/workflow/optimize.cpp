@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "base/atomic_file.h"
 #include "base/error.h"
@@ -8,7 +9,11 @@
 #include "workflow/build.h"
 #include "workflow/checking.h"
 #include "workflow/documents.h"
+#include "workflow/lossy/choice.h"
+#include "workflow/lossy/methods.h"
+#include "workflow/lossy/trials.h"
 #include "workflow/obstacles.h"
+#include "workflow/verify_lossy.h"
 
 namespace burnish {
 namespace {
@@ -35,7 +40,7 @@ std::optional<Samples> prepare_samples(Host& host, const Subject& subject, const
   return samples;
 }
 
-// The baseline is the first, and the engine the last.
+// The lossless ones. The baseline is the first, and the engine the last.
 std::vector<Entrant> entrants_for(const Subject& subject) {
   std::vector<Entrant> entrants = {Entrant(Form::kPlainOnnx), Entrant(Form::kFusedOnnx), Entrant(Form::kEngine)};
   if (!subject.given_files.empty()) entrants.emplace(entrants.begin() + 1, Form::kSimplifiedOnnx);
@@ -53,20 +58,18 @@ class Optimization {
         output_(options.output, progress),
         workshop_(host, options, subject_, output_.scratch()),
         entrants_(entrants_for(subject_)),
-        timings_(entrants_.size()) {}
+        lossless_count_(entrants_.size()) {}
 
   Report run() {
     stage_side_files(subject_, {kOnnxName, kArtifactName, kReportFile, kPageFile, kProbesFile}, output_);
     output_.claim(std::span(subject_.given_names).subspan(subject_.given_names.empty() ? 0 : 1));
     report_.baseline = entrants_.front().candidate.name;
     report_.environment.onnxruntime_version = workshop_.onnxruntime_version();
-    if (options_.precision == "auto") {
-      report_.notes.emplace_back(text("Precision auto stayed lossless{}: no lossy precision is supported yet.",
-                                      subject_.rewrite ? "" : ", in fp32"));
-    }
     make_candidates();
     check();
+    lower_precision();
     time();
+    choose_results();
     measure_padding_gain();
     for (Entrant& entrant : entrants_) entrant.runner.reset();
     finish();
@@ -74,6 +77,8 @@ class Optimization {
   }
 
  private:
+  Entrant& exact_engine() { return entrants_[lossless_count_ - 1]; }
+
   void make_candidates() {
     // Decided before any of them takes memory. All are open at once, to take turns.
     for (Entrant& entrant : entrants_) {
@@ -119,7 +124,42 @@ class Optimization {
     record.samples = std::min(record.samples, samples_->size());  // A fixed batch size repeats some.
     record.samples_description = samples_->description();
     record.not_checked = cases.left_out;
-    if (!workshop_.has_randomness()) return;
+  }
+
+  // The baseline, or what matched the right values where that is not running.
+  const Runner* trusted_runner() const {
+    const auto found = std::ranges::find_if(
+        entrants_, [](const Entrant& each) { return each.runner && each.candidate.status == Status::kOk; });
+    return found == entrants_.end() ? nullptr : found->runner.get();
+  }
+
+  void lower_precision() {
+    const std::string& reason = entrants_.front().candidate.reason;
+    const TrialSetting setting{.options = options_,
+                               .subject = subject_,
+                               .samples = samples_ ? &*samples_ : nullptr,
+                               .baseline = trusted_runner(),
+                               .reason_not_to_run = reason.empty() ? "no lossless candidate passed its check" : reason,
+                               .probes = probes_,
+                               .gains_speed = [this](const Entrant& lossy) { return gains_speed(lossy); }};
+    std::ranges::move(try_precisions(setting, workshop_, report_, progress_), std::back_inserter(entrants_));
+  }
+
+  // By a rough timing, which only decides where effort goes.
+  bool gains_speed(const Entrant& lossy) const {
+    constexpr int kCalls = 3;
+    const auto outputs = counted_outputs(signature_of(subject_.graph()));
+    const auto seconds = [&](const Entrant& entrant) { return std::ranges::min(contender(entrant, outputs)(kCalls)); };
+    // The last of a runtime's is the most rewritten.
+    const auto lossless = entrants_ | std::views::reverse;
+    const auto rival = std::ranges::find_if(lossless, [&](const Entrant& each) {
+      return each.runner && each.candidate.runtime == lossy.candidate.runtime;
+    });
+    return lossy.runner && (rival == lossless.end() || seconds(lossy) < seconds(*rival));
+  }
+
+  // The real files are timed, and not those whose random operators were settled for the check.
+  void restart_with_randomness() {
     for (Entrant& entrant : entrants_) {
       if (!entrant.runner) continue;
       entrant.runner.reset();
@@ -129,7 +169,8 @@ class Optimization {
 
   Contender contender(const Entrant& entrant, const std::vector<std::string>& outputs) const {
     return [this, &entrant, outputs](int repeats) {
-      return dynamic_cast<const Worker&>(*entrant.runner).time(workload_.inputs, outputs, repeats);
+      return dynamic_cast<const Worker&>(*entrant.runner)
+          .time(in_types_of(*entrant.runner, workload_.inputs), outputs, repeats);
     };
   }
 
@@ -140,6 +181,7 @@ class Optimization {
   }
 
   void time() {
+    if (workshop_.has_randomness()) restart_with_randomness();
     if (!any_running()) return;
     report_.workload = {workload_.sizes, counted_outputs(signature_of(subject_.graph())),
                         padding_share(subject_, workload_.inputs)};
@@ -149,10 +191,10 @@ class Optimization {
     }
     progress_.step("timing them in turns");
     const std::vector<Timing> timings = race(contenders);
-    for (size_t place = 0, next = 0; place < entrants_.size(); ++place) {
-      Entrant& entrant = entrants_[place];
+    for (size_t next = 0; Entrant& entrant : entrants_) {
       if (!entrant.runner) continue;
-      const Timing& timing = timings_[place] = timings[next++];
+      const Timing& timing = timings[next++];
+      entrant.timing = timing;
       if (!timing.failure.empty()) {
         entrant.drop(Status::kFailed, timing.failure);
         continue;
@@ -167,19 +209,21 @@ class Optimization {
     for (const OutputRole& role : subject_.outputs) {
       if (role.per_token) outputs.push_back(role.name);
     }
-    if (subject_.skips_padding || outputs.empty() || !entrants_.back().runner) return;
+    if (subject_.skips_padding || outputs.empty() || !exact_engine().runner) return;
     if (report_.workload->padding == 0) {
       report_.notes.emplace_back("The workload has no padding, so --padding skip would gain nothing on it.");
       return;
     }
     progress_.step("timing what --padding skip would gain");
-    for (Entrant& onnx : std::span(entrants_).first(entrants_.size() - 1)) onnx.runner.reset();
+    for (Entrant& other : entrants_) {
+      if (&other != &exact_engine()) other.runner.reset();
+    }
     Entrant skipping(Form::kEngine);
     skipping.attempt([&] {
       const Model zeroed = subject_.with_padding_zeroed();
       workshop_.write(skipping, Forms(zeroed.parts.front().graph, options_.target).of(Form::kEngine));
       skipping.runner = workshop_.start(skipping, false);
-      const auto timings = race(std::array{contender(entrants_.back(), outputs), contender(skipping, outputs)});
+      const auto timings = race(std::array{contender(exact_engine(), outputs), contender(skipping, outputs)});
       for (const Timing& timing : timings) {
         if (!timing.failure.empty()) fail("{}", timing.failure);
       }
@@ -191,20 +235,42 @@ class Optimization {
     report_.check.not_checked.push_back(text("The gain of --padding skip: {}.", skipping.candidate.reason));
   }
 
-  // Among the first `count` entrants: the winner of the race, else the first that nothing speaks against.
-  Entrant* choose(size_t count) {
-    // A baseline that cannot be a result leaves its place, and the ties, to the next.
-    const size_t first = entrants_.front().standing() && !entrants_.front().deliverable() ? 1 : 0;
-    if (const auto winner = pick_winner(std::span(timings_).subspan(first, count - first)))
-      return &entrants_[first + *winner];
-    const auto end = entrants_.begin() + count;
-    const auto found = std::ranges::find_if(entrants_.begin(), end, &Entrant::deliverable);
-    return found == end ? nullptr : &*found;
+  // Of one runtime, or with no name of all.
+  Entrant* choose(std::string_view runtime) {
+    std::vector<Entrant*> field;
+    for (Entrant& entrant : entrants_) {
+      if (runtime.empty() || entrant.candidate.runtime == runtime) field.push_back(&entrant);
+    }
+    if (!orders_loss(options_)) return fastest_inside_budget(field);
+    if (Entrant* ordered = best_for_order(field)) return ordered;
+    // An order that was tried and could not be filled fails the job. A runtime that cannot fill it stays lossless.
+    return runtime.empty() && entrants_.size() > lossless_count_ ? nullptr : fastest_inside_budget(field);
+  }
+
+  void choose_results() {
+    best_ = choose("");
+    for (const std::string_view runtime : {"onnxruntime", "burnish"}) {
+      // The engine's file would have other types than were asked for.
+      if (best_ == nullptr || (runtime == "burnish" && !options_.keep_io_types && best_->is_lossy())) continue;
+      if (Entrant* result = best_->candidate.runtime == runtime ? best_ : choose(runtime)) results_.push_back(result);
+    }
+    reject_over_budget(entrants_, results_);
   }
 
   void deliver(Entrant& entrant) {
+    if (entrant.is_lossy()) record_checksums(entrant.candidate, entrant.files);
     entrant.deliver(output_);
     report_.notes.insert(report_.notes.end(), entrant.notes.begin(), entrant.notes.end());
+    warn_of_result(entrant, options_, progress_);
+    if (!orders_loss(options_)) return;
+    const Candidate& candidate = entrant.candidate;
+    if (!entrant.is_lossy()) {
+      progress_.warn(text("{} is not in {}, as no form of it for {} could be", candidate.files.front(),
+                          options_.precision, candidate.runtime));
+    } else if (clearly_faster(entrants_.front().timing, entrant.timing)) {
+      progress_.warn(text("{} is written as you asked, but is slower than the baseline: {:.2f}x", candidate.name,
+                          entrants_.front().timing.seconds() / entrant.timing.seconds()));
+    }
   }
 
   void store_probes() {
@@ -222,7 +288,10 @@ class Optimization {
     for (const Entrant& entrant : entrants_) {
       const Candidate& candidate = entrant.candidate;
       if (candidate.status == Status::kUnverified) not_run[candidate.reason].push_back(candidate.name);
-      if (!entrant.standing()) progress_.warn(text("{} {}: {}", candidate.name, candidate.status, candidate.reason));
+      // Missing the budget is an ordinary result of trying a precision.
+      const bool expected = entrant.is_lossy() && candidate.status == Status::kRejected && best_ != nullptr;
+      if (!entrant.standing() && !expected)
+        progress_.warn(text("{} {}: {}", candidate.name, candidate.status, candidate.reason));
     }
     for (const auto& [reason, names] : not_run) {
       progress_.warn(text("{} unverified: {}", join(names), reason));
@@ -232,11 +301,10 @@ class Optimization {
 
   void finish() {
     warn_of_losses();
-    if (const Entrant* best = choose(entrants_.size())) {
+    if (best_ != nullptr) {
       report_.ok = true;
-      report_.best = best->candidate.name;
-      if (Entrant* onnx = choose(entrants_.size() - 1)) deliver(*onnx);
-      if (entrants_.back().deliverable()) deliver(entrants_.back());
+      report_.best = best_->candidate.name;
+      for (Entrant* result : results_) deliver(*result);
       store_probes();
       if (entrants_.front().standing() && !entrants_.front().deliverable()) {
         report_.notes.push_back(text("The file as given could not be a result, since {}.",
@@ -265,7 +333,10 @@ class Optimization {
   OutputFolder output_;
   Workshop workshop_;
   std::vector<Entrant> entrants_;
-  std::vector<Timing> timings_;
+  size_t lossless_count_;
+  Entrant* best_ = nullptr;
+  /// The best of each runtime.
+  std::vector<Entrant*> results_;
 };
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "runtime/artifact.h"
 #include "workflow/forms.h"
 #include "workflow/lossy/labels.h"
+#include "workflow/lossy/methods.h"
 #include "workflow/obstacles.h"
 #include "workflow/onnx_input.h"
 #include "workflow/source.h"
@@ -27,9 +28,7 @@ namespace {
 
 void check_supported(const BuildOptions& options) {
   if (options.target != "cpu") fail("'{}' is not a supported target or device; only cpu is, so far", options.target);
-  if (options.precision != "auto" && options.precision != "fp32") {
-    fail("the precision {} is not supported yet; use auto or fp32", options.precision);
-  }
+  check_precision_flags(options);
   if (options.output.empty()) fail("the output's path is empty");
 }
 
@@ -65,6 +64,10 @@ void load_built(const Source& source, const BuildOptions& options, Subject& subj
     subject.side_files = side_files(source.folder);
   }
   if (subject.graph().origin) subject.rewrite = {.nodes_before = node_count(subject.graph())};
+  if (subject.has_rounded_layers()) {
+    progress.warn(text("'{}' was built in a lower precision, which cannot be undone; start from the original model",
+                       options.model));
+  }
 }
 
 void load_onnx(const Source& source, const BuildOptions& options, Subject& subject, Progress& progress) {
@@ -121,6 +124,10 @@ void skip_padding(Subject& subject, Progress& progress) {
 
 Model Subject::with_padding_zeroed() const {
   return with_graph(graph().origin ? zero_padded_outputs_of_onnx(*this) : zero_padded_outputs(graph()));
+}
+
+bool Subject::has_rounded_layers() const {
+  return std::ranges::any_of(graph().body.nodes, [](const Node& node) { return node.is("QuantizedLinear"); });
 }
 
 Model Subject::with_graph(Graph other) const {

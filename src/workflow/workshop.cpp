@@ -38,6 +38,7 @@ Entrant::Entrant(Form form) : form(form) {
 void Entrant::drop(Status status, std::string reason) {
   candidate.status = status;
   candidate.reason = std::move(reason);
+  timing = {};
   runner.reset();
 }
 
@@ -136,12 +137,16 @@ std::unique_ptr<Worker> Workshop::start(const Entrant& entrant, bool for_checkin
 }
 
 void Workshop::start_for_comparing(Entrant& entrant, bool for_checking) {
+  start_for_comparing(entrant, has_randomness_ ? forms_.of(entrant.form) : Graph(), for_checking);
+}
+
+void Workshop::start_for_comparing(Entrant& entrant, const Graph& graph, bool for_checking) {
   if (!has_randomness_) {
     entrant.runner = start(entrant, for_checking);
     return;
   }
   Entrant settled(entrant.form);
-  write(settled, settle_randomness(forms_.of(entrant.form)));
+  write(settled, settle_randomness(graph));
   entrant.runner = start(settled, true);
 }
 

@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "measure/judge.h"
+#include "measure/timing.h"
 #include "runners/worker.h"
 #include "workflow/forms.h"
+#include "workflow/lossy/exam.h"
 #include "workflow/source.h"
 #include "workflow/subject.h"
 
@@ -20,6 +22,7 @@ struct Entrant {
 
   /// It has neither failed nor been rejected.
   bool standing() const { return candidate.status == Status::kOk || candidate.status == Status::kUnverified; }
+  bool is_lossy() const { return !candidate.method.empty(); }
   void drop(Status status, std::string reason);
   /// Does `work` if it is standing. A failure there costs this entrant, and not the job.
   void attempt(FunctionRef<void()> work);
@@ -35,6 +38,11 @@ struct Entrant {
   std::optional<std::vector<std::filesystem::path>> names_of_copies;
   /// What the writer had to say of them.
   std::vector<std::string> notes;
+  /// What the user must be told if it becomes a result.
+  std::vector<std::string> warnings;
+  /// Of a lossy one, on the held-out samples.
+  std::optional<Grade> grade;
+  Timing timing;
   /// Null while it is not being run.
   std::shared_ptr<Runner> runner;
 };
@@ -51,6 +59,9 @@ class Workshop {
   /// Why candidates of this form will not be run, when `copies` of the graph's weights would be in memory; else empty.
   std::string reason_not_to_run(Form form, int copies) const;
 
+  /// The subject with its large operators raised, which every lossy form starts from.
+  Graph raised() { return forms_.of(Form::kEngine); }
+
   /// The subject, in the entrant's form. Fails where the engine cannot run what is for it.
   void write(Entrant& entrant);
   /// A graph that is in that form already.
@@ -60,6 +71,8 @@ class Workshop {
 
   /// Gives the entrant a runner to compare answers with. Random operators give stored values there.
   void start_for_comparing(Entrant& entrant, bool for_checking);
+  /// For one that was written from `graph`.
+  void start_for_comparing(Entrant& entrant, const Graph& graph, bool for_checking);
   /// Whether those runners differ from the files.
   bool has_randomness() const { return has_randomness_; }
 

@@ -41,3 +41,4 @@ def test_neon_kernels_match_the_evaluator():
     run("cmake", "--build", build, "--target", "compiler_test")
     printed = run(EMULATOR, build / "tests/cpp/compiler_test", "--gtest_filter=-*/portable")
     assert "[       OK ] EveryIsa/Kernels.AttentionOfAnySizeWithAnyMask/neon" in printed
+    assert "[       OK ] EveryIsa/NarrowKernels.NeverSaturate/neon_dot" in printed

@@ -8,7 +8,8 @@ namespace burnish {
 namespace {
 
 class NarrowKernels : public ::testing::TestWithParam<Isa> {};
-INSTANTIATE_TEST_SUITE_P(EveryIsa, NarrowKernels, ::testing::ValuesIn(supported_isas()));
+INSTANTIATE_TEST_SUITE_P(EveryIsa, NarrowKernels, ::testing::ValuesIn(supported_isas()),
+                         [](const auto& info) { return to_string(info.param); });
 
 const std::vector<LinearFormat> kFormats = {{},
                                             {.rotates = false},

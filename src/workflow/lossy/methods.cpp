@@ -1,0 +1,67 @@
+#include "workflow/lossy/methods.h"
+
+#include "base/cpu.h"
+#include "base/error.h"
+#include "workflow/lossy/linear_method.h"
+#include "workflow/lossy/onnx_half.h"
+#include "workflow/lossy/onnx_int8.h"
+#include "workflow/lossy/stored_narrow.h"
+
+namespace burnish {
+
+std::vector<std::unique_ptr<Method>> methods_for(const Workpiece& work) {
+  using enum DType;
+  const BuildOptions& options = work.options;
+  const auto wanted = [&](std::string_view precision) {
+    return options.precision == precision || options.precision == "auto";
+  };
+  const auto in_form = [&](std::string_view form) { return options.onnx_form == form || options.onnx_form.empty(); };
+  const auto moments = std::make_shared<LayerMoments>(work);
+  std::vector<std::unique_ptr<Method>> methods;
+  const auto add = [&](Form form, const LinearFormat& format) {
+    methods.push_back(linear_method(work, form, format, moments));
+  };
+
+  // The engine's inputs and outputs keep their types.
+  if (work.runs_on_engine && options.keep_io_types) {
+    // With no bf16 instructions both are only storage, and fp16 is the more exact.
+    const bool has_bf16 = best_isa() >= Isa::kAvx512Bf16;
+    if (wanted("int8")) add(Form::kEngine, {kInt8, kInt8});
+    if (has_bf16 ? wanted("bf16") : options.precision == "bf16")
+      add(Form::kEngine, {kBFloat16, has_bf16 ? kBFloat16 : kFloat32});
+    if (has_bf16 ? options.precision == "fp16" : wanted("fp16")) add(Form::kEngine, {kFloat16, kFloat32});
+    if (wanted("int4")) add(Form::kEngine, {kInt4, kInt8, 32});
+  }
+
+  if (wanted("int8") && in_form("blocks") && options.calibration.empty())
+    add(Form::kFusedOnnx, {kInt8, kInt8, 32, false});
+  if (options.precision == "int4") add(Form::kFusedOnnx, {kInt4, kInt8, 32, false});
+  if (wanted("int8") && in_form("qdq")) methods.push_back(onnx_int8_method(work, Int8Form::kQdq));
+  if (options.onnx_form == "qoperator") methods.push_back(onnx_int8_method(work, Int8Form::kQOperator));
+  if (options.onnx_form == "dynamic") methods.push_back(onnx_int8_method(work, Int8Form::kDynamic));
+  if (options.precision == "fp16") methods.push_back(onnx_half_method(work, kFloat16));
+  if (options.precision == "bf16") methods.push_back(onnx_half_method(work, kBFloat16));
+  if (options.precision == "bf16" && options.keep_io_types) methods.push_back(onnx_bf16_weights_method(work));
+  return methods;
+}
+
+void check_precision_flags(const BuildOptions& options) {
+  const std::string& precision = options.precision;
+  const std::string& form = options.onnx_form;
+  // `auto` writes nothing in which a row's result depends on its batch.
+  const bool suits =
+      precision == "int8" || (precision == "auto" && form != "dynamic") || (precision == "int4" && form == "blocks");
+  if (!form.empty() && !suits)
+    fail("--onnx-form {} needs --precision int8{}", form, form == "blocks" ? " or int4" : "");
+  if (!options.calibration.empty() &&
+      ((precision != "int8" && precision != "auto") || form == "blocks" || form == "dynamic")) {
+    fail("--calibration is for static int8: --precision int8, with --onnx-form qdq or qoperator");
+  }
+  if (!options.keep_io_types && precision != "fp16" && precision != "bf16") {
+    fail("--keep-io-types=false needs --precision fp16 or bf16");
+  }
+}
+
+bool orders_loss(const BuildOptions& options) { return options.precision != "auto" && options.precision != "fp32"; }
+
+}  // namespace burnish

@@ -1,0 +1,272 @@
+#include "workflow/lossy/trials.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/error.h"
+#include "passes/settle_randomness.h"
+#include "workflow/lossy/kept_by_user.h"
+#include "workflow/lossy/methods.h"
+#include "workflow/lossy/mix_search.h"
+#include "workflow/lossy/sample_plan.h"
+#include "workflow/obstacles.h"
+#include "workflow/verify_lossy.h"
+
+namespace burnish {
+namespace {
+
+constexpr int64_t kLeastRealisticSamples = 32;
+/// Past this many budgets a model is broken.
+constexpr double kBroken = 100;
+/// int4 loses at least this many times what int8 does: 256 by their steps, less what small blocks win back.
+constexpr double kInt4OverInt8 = 40;
+
+class Trials {
+ public:
+  Trials(const TrialSetting& setting, Workshop& workshop, Report& report, Progress& progress)
+      : setting_(setting),
+        ordered_(orders_loss(setting.options)),
+        workshop_(workshop),
+        report_(report),
+        progress_(progress),
+        graph_(workshop.raised()),
+        work_{graph_,
+              layers_of(graph_),
+              {},
+              false,
+              engine_obstacle(setting.subject.graph()).empty(),
+              setting.options,
+              progress,
+              &setting.subject.graph()},
+        kept_by_user_(layers_kept_by_user(work_)) {
+    for (const Layer& layer : work_.layers) all_layers_.push_back(&layer);
+  }
+
+  std::vector<Entrant> run() {
+    if (const std::string reason = ordered_ ? "" : reason_to_stay_lossless(); !reason.empty()) {
+      report_.notes.push_back(text("Precision auto stayed lossless: {}.", reason));
+      return {};
+    }
+    plan_samples();
+    std::vector<std::unique_ptr<Method>> methods = methods_for(work_);
+    std::erase_if(methods,
+                  [&](const auto& method) { return setting_.engine_only && method->traits().form != Form::kEngine; });
+    double largest_share = 0;
+    for (const auto& method : methods) largest_share = std::max(largest_share, share_of(layers_for(*method)));
+    for (std::unique_ptr<Method>& method : methods) {
+      if (is_worth_trying(*method, std::min(largest_share, kLeastShareOfOrder))) try_method(*method);
+      method.reset();
+    }
+    return std::move(entrants_);
+  }
+
+ private:
+  std::string reason_to_stay_lossless() const {
+    if (matmul_weights(all_layers_) == 0) return "the model has no fp32 weights of a matrix product or a convolution";
+    if (setting_.baseline == nullptr) return setting_.reason_not_to_run;
+    if (!setting_.samples->realistic()) return "made-up inputs cannot show what a lower precision loses; give --data";
+    const int64_t count = distinct_samples(*setting_.samples);
+    if (count >= kLeastRealisticSamples) return "";
+    return text("it takes {} different samples to judge a lower precision, and there are {}", kLeastRealisticSamples,
+                count);
+  }
+
+  void plan_samples() {
+    if (setting_.samples == nullptr) {
+      work_.runs_on_engine = false;
+      return;
+    }
+    plan_.emplace(setting_.subject, *setting_.samples, all_layers_);
+    work_.calibration = plan_->calibration();
+    work_.realistic = setting_.samples->realistic();
+    if (setting_.baseline == nullptr) return;
+    report_.split = plan_->record();
+    if (plan_->overlaps()) progress_.warn("there are too few samples to hold any out, so the loss may be understated");
+    if (!work_.realistic) progress_.warn("the loss was measured on made-up inputs; give real ones with --data");
+  }
+
+  // Rounding a table gains no speed, so `auto` spends none of the budget on it.
+  LayerList layers_for(const Method& method) const {
+    LayerList layers = all_layers_;
+    std::erase_if(layers, [&](const Layer* layer) {
+      return !method.takes(*layer) || kept_by_user_.contains(layer) ||
+             (!ordered_ && layer->kind == Layer::Kind::kTable);
+    });
+    return layers;
+  }
+
+  double share_of(const LayerList& layers) const {
+    const int64_t all = matmul_weights(all_layers_);
+    return all == 0 ? 1 : static_cast<double>(matmul_weights(layers)) / static_cast<double>(all);
+  }
+
+  bool is_worth_trying(const Method& method, double least_share) {
+    const Method::Traits traits = method.traits();
+    const LayerList layers = layers_for(method);
+    if (layers.empty() && !method.traits().computes_in_half) return false;
+    if (share_of(layers) < (ordered_ ? least_share : least_share / 2)) return false;
+    if (ordered_) return setting_.baseline != nullptr || !has_entrant_in(traits.form);
+    if (traits.form != Form::kEngine && workshop_.onnxruntime_version().empty()) return false;
+    if (traits.precision != "int4" || least_int8_share_ * kInt4OverInt8 <= 1) return true;
+    report_.notes.push_back(text("{} was not tried, as int8 already uses too much of the budget.", traits.name));
+    return false;
+  }
+
+  bool has_entrant_in(Form form) const {
+    return std::ranges::any_of(entrants_, [&](const Entrant& each) { return each.form == form && each.standing(); });
+  }
+
+  void try_method(Method& method) {
+    const Method::Traits traits = method.traits();
+    Entrant entrant(traits.form);
+    entrant.candidate.name = traits.name;
+    entrant.candidate.precision = traits.precision;
+    entrant.candidate.method = traits.description;
+    entrant.candidate.reason = setting_.baseline == nullptr
+                                   ? setting_.reason_not_to_run
+                                   : workshop_.reason_not_to_run(traits.form, kCopiesOfWeights);
+    progress_.step(text("building {}", traits.name));
+    entrant.attempt([&] {
+      Mix mix{layers_for(method)};
+      build(entrant, method, mix);
+      if (setting_.baseline == nullptr || (!entrant.runner && !work_.runs_on_engine)) return;
+      const bool may_mix = is_worth_mixing(entrant, mix);
+      bool selected = may_mix && selection_grade(entrant, method, mix).fits();
+      if (may_mix && !selected) {
+        progress_.step(text("finding the layers that {} must leave in fp32", traits.name));
+        Mix found = search(method, mix.lowered);
+        selected = !found.lowered.empty();
+        if (selected) build(entrant, method, mix = std::move(found));
+      }
+      conclude(entrant, method, mix);
+      if (!ordered_ && !selected && entrant.standing()) demand_margin(entrant, method, mix);
+    });
+    entrants_.push_back(std::move(entrant));
+  }
+
+  void build(Entrant& entrant, Method& method, const Mix& mix) {
+    Lowered lowered = method.lower(mix.lowered);
+    Candidate& candidate = entrant.candidate;
+    candidate.share_in_precision = share_of(mix.lowered);
+    candidate.kept = mix.kept;
+    for (const auto& [layer, flag] : kept_by_user_) candidate.kept.push_back({layer->name, text("{} names it", flag)});
+    candidate.kept.insert(candidate.kept.end(), lowered.kept.begin(), lowered.kept.end());
+    entrant.runner.reset();
+    entrant.notes = std::move(lowered.notes);
+    entrant.warnings = std::move(lowered.warnings);
+    workshop_.write(entrant, lowered.graph);
+    if (!candidate.reason.empty()) return;
+    try {
+      workshop_.start_for_comparing(entrant, lowered.graph, false);
+    } catch (const Error& error) {
+      if (!method.traits().computes_in_half) throw;
+      candidate.reason = error.what();
+    }
+  }
+
+  std::unique_ptr<Runner> emulation(Method& method, const LayerList& layers) const {
+    const Graph graph = method.emulate(layers);
+    return open_engine(Model{.parts = {{.graph = workshop_.has_randomness() ? settle_randomness(graph) : graph}}},
+                       {.threads = setting_.options.threads});
+  }
+
+  // A CPU computes half precision in fp32, which hides what hardware that has it would lose.
+  std::vector<Answers> worst_answers(const Exam& exam, const Entrant& entrant, Method& method, const Mix& mix) const {
+    std::vector<Answers> real = entrant.runner ? exam.answers_of(*entrant.runner) : std::vector<Answers>();
+    if (entrant.runner && !(method.traits().computes_in_half && work_.runs_on_engine)) return real;
+    std::vector<Answers> emulated = exam.answers_of(*emulation(method, mix.lowered));
+    return entrant.runner && exam.grade(real).share() > exam.grade(emulated).share() ? real : emulated;
+  }
+
+  Grade selection_grade(const Entrant& entrant, Method& method, const Mix& mix) {
+    const Exam& exam = plan_->selection(*setting_.baseline);
+    return exam.grade(worst_answers(exam, entrant, method, mix), plan_->margin());
+  }
+
+  // That it just fits on the held-out samples may be luck.
+  void demand_margin(Entrant& entrant, Method& method, const Mix& mix) {
+    if (!entrant.grade || !entrant.grade->fits()) return;
+    const Grade grade = selection_grade(entrant, method, mix);
+    if (grade.fits()) return;
+    entrant.grade->shortfall = text(
+        "it leaves too little margin: its loss on the selection samples is {:.2g}, and may be {:.0f}% of the budget of "
+        "{}",
+        grade.loss, 100 * plan_->margin(), grade.budget);
+  }
+
+  bool is_worth_mixing(const Entrant& entrant, const Mix& whole) {
+    if (!work_.runs_on_engine || whole.lowered.size() < 2 || most_kept(whole.lowered) < 0) return false;
+    // A mix can only be slower than the whole, and a search takes long, so `auto` allows each runtime one.
+    return ordered_ ||
+           (!mixed_.contains(entrant.form) && setting_.gains_speed(entrant) && mixed_.insert(entrant.form).second);
+  }
+
+  int64_t most_kept(const LayerList& layers) const {
+    const double floor = ordered_ ? kLeastShareOfOrder * static_cast<double>(matmul_weights(all_layers_)) : 0;
+    return matmul_weights(layers) - static_cast<int64_t>(std::ceil(floor));
+  }
+
+  Mix search(Method& method, const LayerList& layers) {
+    const auto grader = [&](const Exam& exam) {
+      return [&](const LayerList& lowered) {
+        return exam.grade(exam.answers_of(*emulation(method, lowered)), plan_->margin());
+      };
+    };
+    return search_mix(layers, most_kept(layers),
+                      {grader(plan_->quick(*setting_.baseline)), grader(plan_->selection(*setting_.baseline)),
+                       [&](double done) { progress_.advance(done); }});
+  }
+
+  void conclude(Entrant& entrant, Method& method, const Mix& mix) {
+    Candidate& candidate = entrant.candidate;
+    const Exam& exam = plan_->held_out(*setting_.baseline);
+    const std::vector<Answers> answers = worst_answers(exam, entrant, method, mix);
+    const Grade& grade = entrant.grade.emplace(exam.grade(answers));
+    if (std::isfinite(grade.loss)) {
+      candidate.loss = grade.loss;
+      candidate.meaning = exam.explain(answers);
+    }
+    candidate.budget = grade.budget;
+    candidate.has_outliers = grade.has_outliers;
+    if (candidate.precision == "int8" && mix.kept.empty())
+      least_int8_share_ = std::min(least_int8_share_, grade.share());
+    if (std::isinf(grade.loss) || (ordered_ && (grade.share() > kBroken || grade.breaks_limit))) {
+      return entrant.drop(Status::kRejected, grade.shortfall);
+    }
+    if (!entrant.runner) return;
+    record_probe_errors(candidate, *entrant.runner, setting_.probes, report_);
+    for (const auto& [output, error] : candidate.probe_errors) {
+      if (!std::isfinite(error))
+        return entrant.drop(Status::kRejected, text("on a probe, '{}' is not finite, or of another shape", output));
+    }
+    candidate.status = Status::kOk;
+  }
+
+  // Its own, and what a runtime makes of them.
+  static constexpr int kCopiesOfWeights = 2;
+
+  const TrialSetting& setting_;
+  bool ordered_;
+  Workshop& workshop_;
+  Report& report_;
+  Progress& progress_;
+  Graph graph_;
+  Workpiece work_;
+  std::map<const Layer*, std::string> kept_by_user_;
+  LayerList all_layers_;
+  std::optional<SamplePlan> plan_;
+  std::vector<Entrant> entrants_;
+  std::set<Form> mixed_;
+  double least_int8_share_ = INFINITY;
+};
+
+}  // namespace
+
+std::vector<Entrant> try_precisions(const TrialSetting& setting, Workshop& workshop, Report& report,
+                                    Progress& progress) {
+  if (setting.options.precision == "fp32") return {};
+  return Trials(setting, workshop, report, progress).run();
+}
+
+}  // namespace burnish
