@@ -49,7 +49,7 @@ HWY_INLINE Words weights_at(const std::byte* chunk, int step, int vector) {
 template <int kBits, int kSteps, class Instruction, int kRows, class Sum>
 HWY_INLINE void sweep_chunk(const std::byte* input, int64_t stride, const std::byte* weights,
                             Sum (&sums)[kRows][kTileVectors]) {
-  _Pragma("GCC unroll 4") for (int step = 0; step < kSteps; ++step) {
+  _Pragma("GCC unroll 16") for (int step = 0; step < kSteps; ++step) {
     Words across[kTileVectors];
     BURNISH_UNROLL for (int v = 0; v < kTileVectors; ++v) across[v] =
         Instruction::prepare(weights_at<kBits>(weights, step, v));
@@ -72,13 +72,17 @@ struct StrandDot {
 
   static HWY_INLINE Words prepare(Words weights) { return weights; }
   static HWY_INLINE Shorts add(Shorts sums, Words weights, Words input) {
-    Shorts result = hn::Add(sums, hn::SatWidenMulPairwiseAdd(kShorts, hn::BitCast(kUnsignedBytes, weights),
-                                                             hn::BitCast(kSignedBytes, input)));
-#if HWY_ARCH_X86
-    // Else GCC multiplies the whole tile before it adds, and spills the sums to make room.
-    asm volatile("" : "+v"(result.raw));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+    // Left to itself, GCC multiplies the whole tile before it adds, and spills or copies the sums to make room.
+    Shorts products;
+    asm volatile("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0"
+                 : "+v"(sums.raw), "=v"(products.raw)
+                 : "v"(weights.raw), "v"(input.raw));
+    return sums;
+#else
+    return hn::Add(sums, hn::SatWidenMulPairwiseAdd(kShorts, hn::BitCast(kUnsignedBytes, weights),
+                                                    hn::BitCast(kSignedBytes, input)));
 #endif
-    return result;
   }
 
   template <int kRows>

@@ -130,7 +130,14 @@ HWY_INLINE Pairs sum_pairs(HalfChunk first, HalfChunk second) {
   return hn::Add(hn::SatWidenMulPairwiseAdd(kPairs, ones, first), hn::SatWidenMulPairwiseAdd(kPairs, ones, second));
 }
 
-HWY_INLINE void store_starts(Pairs sums, int32_t zero_point, std::byte* chunk) {
+HWY_INLINE void store_bytes(HalfChunk first, HalfChunk second, std::byte* chunk) {
+  hn::StoreU(first, kHalfChunk, reinterpret_cast<int8_t*>(chunk));
+  hn::StoreU(second, kHalfChunk, reinterpret_cast<int8_t*>(chunk) + kChunk / 2);
+}
+
+HWY_INLINE void store_strands(HalfChunk first, HalfChunk second, int32_t zero_point, std::byte* chunk) {
+  store_bytes(first, second, chunk);
+  Pairs sums = sum_pairs(first, second);
   sums = hn::Add(sums, hn::BitCast(kPairs, hn::Shuffle1032(hn::BitCast(kQuads, sums))));
   sums = hn::Add(sums, hn::BitCast(kPairs, hn::Shuffle2301(hn::BitCast(kQuads, sums))));
   const Pairs product = hn::Mul(sums, hn::Set(kPairs, static_cast<int16_t>(-zero_point)));
@@ -138,28 +145,27 @@ HWY_INLINE void store_starts(Pairs sums, int32_t zero_point, std::byte* chunk) {
   std::memcpy(chunk + kChunk, &starts, sizeof(starts));
 }
 
-/// Completes a block whose chunks each start with their bytes, and returns the sum of those.
-HWY_INLINE int32_t finish_block(const RowLayout& layout, float step, std::byte* chunk) {
+/// Lays out a block of which `bytes_at` gives half a chunk at a time, and returns the sum of those.
+template <class Source>
+HWY_INLINE int32_t store_block(const RowLayout& layout, float step, const Source& bytes_at, std::byte* chunk) {
   using enum RowLayout::Kind;
   const RowLayout::Kind kind = layout.kind;
   const int32_t zero_point = layout.zero_point();
   const int64_t chunk_bytes = RowLayout::chunk_bytes(kind);
   auto total = hn::Zero(kQuads);
-  for (int64_t left = layout.block; left > 0; left -= kChunk, chunk += chunk_bytes) {
-    const HalfChunk first = hn::LoadU(kHalfChunk, reinterpret_cast<const int8_t*>(chunk));
-    const HalfChunk second = hn::LoadU(kHalfChunk, reinterpret_cast<const int8_t*>(chunk) + kChunk / 2);
-    const Pairs sums = sum_pairs(first, second);
-    total = hn::Add(total, hn::WidenMulPairwiseAdd(kQuads, sums, hn::Set(kPairs, 1)));
-    if (kind == kStrands) store_starts(sums, zero_point, chunk);
-    if (kind != kSplitStrands) continue;
-    const auto store_half = [&](HalfChunk low, HalfChunk high, std::byte* to) HWY_ATTR {
-      hn::StoreU(low, kHalfChunk, reinterpret_cast<int8_t*>(to));
-      hn::StoreU(high, kHalfChunk, reinterpret_cast<int8_t*>(to) + kChunk / 2);
-      store_starts(sum_pairs(low, high), zero_point, to);
-    };
-    const HalfChunk nibble = hn::Set(kHalfChunk, 0x0F);
-    store_half(hn::And(first, nibble), hn::And(second, nibble), chunk);
-    store_half(hn::ShiftRight<4>(first), hn::ShiftRight<4>(second), chunk + RowLayout::chunk_bytes(kStrands));
+  for (int64_t at = 0, end = layout.block; at < end; at += kChunk, chunk += chunk_bytes) {
+    const HalfChunk first = bytes_at(at);
+    const HalfChunk second = bytes_at(at + kChunk / 2);
+    total = hn::Add(total, hn::WidenMulPairwiseAdd(kQuads, sum_pairs(first, second), hn::Set(kPairs, 1)));
+    if (kind == kBytes) {
+      store_bytes(first, second, chunk);
+    } else if (kind == kStrands) {
+      store_strands(first, second, zero_point, chunk);
+    } else {
+      const HalfChunk nibble = hn::Set(kHalfChunk, 0x0F);
+      store_strands(hn::And(first, nibble), hn::And(second, nibble), zero_point, chunk);
+      store_strands(hn::ShiftRight<4>(first), hn::ShiftRight<4>(second), zero_point, chunk + chunk_bytes / 2);
+    }
   }
   const int32_t sum = hn::ReduceSum(kQuads, total);
   const RowLayout::BlockEnd end{step, static_cast<int32_t>(int64_t{-zero_point} * sum)};
@@ -167,20 +173,18 @@ HWY_INLINE int32_t finish_block(const RowLayout& layout, float step, std::byte* 
   return sum;
 }
 
-HWY_INLINE void round_to_bytes(const RowLayout& layout, const float* values, float step, std::byte* chunk) {
+/// In place: the bytes take the start of the floats' memory.
+HWY_INLINE void round_to_bytes(float* values, int64_t count, float step) {
   const hn::Rebind<int8_t, decltype(kShorts)> bytes;
   const Vector inverse = splat(1 / step);
-  const int64_t chunk_bytes = RowLayout::chunk_bytes(layout.kind);
-  for (const float* const end = values + layout.block; values != end; values += kChunk, chunk += chunk_bytes) {
-    BURNISH_UNROLL for (int64_t at = 0; at < kChunk; at += 2 * kLanes) {
-      // Adding 1.5 * 2^23 leaves the nearest integer in the low bits, whatever the CPU does with NaN.
-      const auto level = [&](int64_t offset) HWY_ATTR {
-        const Vector shifted = hn::MulAdd(load(values + at + offset), inverse, splat(0x1.8p23F));
-        return hn::Sub(hn::BitCast(kWords, shifted), hn::BitCast(kWords, splat(0x1.8p23F)));
-      };
-      hn::StoreU(hn::DemoteTo(bytes, hn::OrderedDemote2To(kShorts, level(0), level(kLanes))), bytes,
-                 reinterpret_cast<int8_t*>(chunk) + at);
-    }
+  // Adding 1.5 * 2^23 leaves the nearest integer in the low bits, whatever the CPU does with NaN.
+  const Vector shifter = splat(0x1.8p23F);
+  _Pragma("GCC unroll 2") for (int64_t at = 0; at < count; at += 2 * kLanes) {
+    const Words low = hn::BitCast(kWords, hn::MulAdd(load(values + at), inverse, shifter));
+    const Words high = hn::BitCast(kWords, hn::MulAdd(load(values + at + kLanes), inverse, shifter));
+    const Words base = hn::BitCast(kWords, shifter);
+    const Shorts levels = hn::OrderedDemote2To(kShorts, hn::Sub(low, base), hn::Sub(high, base));
+    hn::StoreU(hn::DemoteTo(bytes, levels), bytes, reinterpret_cast<int8_t*>(values) + at);
   }
 }
 
@@ -198,6 +202,7 @@ inline void encode(const RowEncoding& given_encoding, const RowPiece& given_piec
   const RowLayout& layout = encoding.layout;
   for (int64_t block = 0; block < piece.blocks; ++block) {
     std::byte* const output = piece.output + block * layout.block_bytes();
+    for (int64_t at = 0; at < layout.block_bytes(); at += kLineBytes) hwy::Prefetch(output + at);
     transform_block(encoding, piece, block * layout.block);
     if (layout.kind == RowLayout::Kind::kBfloat16) {
       round_to_bfloat16(piece.scratch, layout.block, output);
@@ -205,24 +210,24 @@ inline void encode(const RowEncoding& given_encoding, const RowPiece& given_piec
     }
     const float step = encoding.norm_limit > 0 ? step_of<true>(piece.scratch, layout.block, encoding.norm_limit)
                                                : step_of<false>(piece.scratch, layout.block, 0);
-    round_to_bytes(layout, piece.scratch, step, output);
-    finish_block(layout, step, output);
+    round_to_bytes(piece.scratch, layout.block, step);
+    const auto* const bytes = reinterpret_cast<const int8_t*>(piece.scratch);
+    store_block(layout, step, [&](int64_t at) HWY_ATTR { return hn::LoadU(kHalfChunk, bytes + at); }, output);
   }
 }
 
 inline int32_t encode_bytes(const RowLayout& layout, const uint8_t* input, uint8_t flip, int64_t count,
                             std::byte* output) {
-  const hn::Full128<uint8_t> bytes;
-  for (int64_t at = 0; at < layout.depth; at += kChunk / 2) {
+  const auto bytes_at = [&](int64_t at) HWY_ATTR {
+    const hn::Full128<uint8_t> bytes;
     const int64_t left = count - at;
     const auto flips = hn::Set(bytes, flip);
     const auto given = left >= kChunk / 2 ? hn::LoadU(bytes, input + at)
                        : left > 0         ? hn::LoadNOr(flips, bytes, input + at, left)
                                           : flips;
-    std::byte* const to = output + at / kChunk * RowLayout::chunk_bytes(layout.kind) + at % kChunk;
-    hn::StoreU(hn::Xor(given, flips), bytes, reinterpret_cast<uint8_t*>(to));
-  }
-  return finish_block(layout, 1, output);
+    return hn::BitCast(kHalfChunk, hn::Xor(given, flips));
+  };
+  return store_block(layout, 1, bytes_at, output);
 }
 
 }  // namespace burnish::cpu::HWY_NAMESPACE
