@@ -32,13 +32,12 @@ std::vector<OperatorTime> time_operators(const Runner& runner, const Batch& inpu
   return times;
 }
 
-void profile_candidate(Candidate& candidate, FunctionRef<const Runner&()> open, const Batch& inputs, Report& report) {
+void profile_candidate(Candidate& candidate, const Runner& runner, const Batch& inputs, Report& report) {
   if (!candidate.latency_ms || !report.workload) return;
   const bool reloads = candidate.runtime == "onnxruntime";
   try {
     if (candidate.latency_ms > kLongestCallMs || (reloads && candidate.size_bytes > kMostBytesToReload))
       fail("it would take long, and `bench --profile` gives it");
-    const Runner& runner = open();
     const std::vector<std::string>& outputs = report.workload->outputs;
     if (!reloads) runner.run(inputs, outputs);  // Others have had the caches since.
     const int calls = reloads ? 1 : static_cast<int>(std::clamp(kEnoughMs / *candidate.latency_ms, 1.0, kMostCalls));

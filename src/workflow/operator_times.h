@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "base/function_ref.h"
 #include "runtime/runner.h"
 #include "workflow/report.h"
 
@@ -16,6 +15,6 @@ std::vector<OperatorTime> time_operators(const Runner& runner, const Batch& inpu
 
 /// Fills the `profile` of a candidate that was timed on `inputs`, where that is cheap. Where it is not, or fails, the
 /// report gets a note.
-void profile_candidate(Candidate& candidate, FunctionRef<const Runner&()> open, const Batch& inputs, Report& report);
+void profile_candidate(Candidate& candidate, const Runner& runner, const Batch& inputs, Report& report);
 
 }  // namespace burnish

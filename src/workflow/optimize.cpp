@@ -13,6 +13,7 @@
 #include "workflow/lossy/methods.h"
 #include "workflow/lossy/trials.h"
 #include "workflow/obstacles.h"
+#include "workflow/operator_times.h"
 #include "workflow/verify_lossy.h"
 
 namespace burnish {
@@ -70,6 +71,7 @@ class Optimization {
     lower_precision();
     time();
     choose_results();
+    profile();
     measure_padding_gain();
     for (Entrant& entrant : entrants_) entrant.runner.reset();
     finish();
@@ -201,6 +203,14 @@ class Optimization {
       }
       entrant.candidate.latency_ms = timing.seconds() * 1e3;
       entrant.candidate.spread = timing.spread();
+    }
+  }
+
+  void profile() {
+    for (Entrant& entrant : entrants_) {
+      if (best_ == nullptr || !entrant.runner || (&entrant != best_ && &entrant != &entrants_.front())) continue;
+      progress_.minor_step(text("timing the operators of {}", entrant.candidate.name));
+      profile_candidate(entrant.candidate, *entrant.runner, in_types_of(*entrant.runner, workload_.inputs), report_);
     }
   }
 
