@@ -5,8 +5,10 @@ import string
 from pathlib import Path
 
 import burnish
+import numpy as np
+import onnxruntime
 import pytest
-from command_line import refusal
+from command_line import candidates, refusal
 from small_onnx import INT64, node, normal, port, save
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
@@ -15,17 +17,24 @@ PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *LETTERS, *(f"##{letter}" for lett
 
 
 def text_model(folder: Path, labels: list[str]) -> Path:
-    """The mean of each token's own scores, with a tokenizer that spells out Latin letters and knows no others."""
+    """A layer on the mean of the tokens' vectors, with a tokenizer that spells out Latin letters and knows no others."""
     tokenizer = Tokenizer(models.WordPiece({piece: id for id, piece in enumerate(PIECES)}, unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.BertNormalizer()
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
     nodes = [
         node("Gather", ["table", "input_ids"], ["each"]),
-        node("ReduceMean", ["each"], ["logits"], axes=[1], keepdims=0),
+        node("ReduceMean", ["each"], ["mean"], axes=[1], keepdims=0),
+        node("MatMul", ["mean", "head"], ["logits"]),
     ]
     inputs, outputs = [port("input_ids", ["batch", "length"], INT64)], [port("logits", ["batch", len(labels)])]
-    model = save(folder / "model.onnx", nodes, inputs, outputs, {"table": normal(len(PIECES), len(labels))})
+    model = save(
+        folder / "model.onnx",
+        nodes,
+        inputs,
+        outputs,
+        {"table": normal(len(PIECES), 64), "head": normal(64, len(labels), seed=1)},
+    )
     tokenizer.save(str(folder / "tokenizer.json"))
     (folder / "config.json").write_text(json.dumps({"id2label": dict(enumerate(labels))}))
     return model
@@ -78,3 +87,19 @@ def test_built_in_text_leaves_out_scripts_that_the_tokenizer_lacks(model):
 
 def test_a_reranker_gets_pairs(tmp_path):
     assert samples_of(text_model(tmp_path, ["score"])).endswith("built-in pairs")
+
+
+def test_a_lossy_result_reports_accuracy_on_the_held_out_third(tmp_path):
+    model = text_model(tmp_path / "model", ["NEGATIVE", "POSITIVE"])
+    tokenizer = Tokenizer.from_file(str(model.with_name("tokenizer.json")))
+    texts = [f"ticket {number:03}" for number in range(90)]
+    ids = np.array([encoding.ids for encoding in tokenizer.encode_batch(texts)])
+    [logits] = onnxruntime.InferenceSession(model).run(None, {"input_ids": ids})
+    labels = np.array(["negative", "Positive"])[logits.argmax(axis=1)]
+    table = tmp_path / "labelled.csv"
+    table.write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in zip(texts, labels, strict=True)))
+
+    report = burnish.optimize(model, tmp_path / "out", data=table, precision="int8", threads=1)
+    meaning = candidates(report)["engine-int8"]["meaning"]
+    assert meaning["flips"]["of"] == 30
+    assert meaning["accuracy"] == {"before": 1, "after": (30 - meaning["flips"]["count"]) / 30, "of": 30}
