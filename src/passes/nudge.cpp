@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/hash.h"
+#include "ir/ops/ort_quantized.h"
 #include "ir/rewriter.h"
 
 namespace burnish {
@@ -26,8 +27,10 @@ ValueId nudge(Builder& b, ValueId x, bool mirrored) {
 // A mask is multiplied by a huge fill, which would pass for noise.
 bool is_mask(const Value& input) { return input.name.contains("mask"); }
 
-bool is_look_up(const Graph& graph, const Node* node) {
-  return node != nullptr && node->is("Gather") && graph.constant(node->input(0));
+bool is_look_up(const Rewriter& b, const Node* node) {
+  if (node == nullptr || (!node->is("Gather") && !node->is(ops::kGatherBlockQuantized))) return false;
+  const Node* conversion = b.usage().producer(node->input(0), "DequantizeLinear");
+  return b.source().constant((conversion != nullptr ? conversion : node)->input(0)) != nullptr;
 }
 
 // Where floating point starts: at a table's rows, at those of a quantized table, or at the bytes of an image.
@@ -37,7 +40,7 @@ bool nudge_first(Rewriter& rewriter, const Node& node, bool mirrored) {
   const bool converts = node.is("DequantizeLinear") || node.is("Cast");
   const bool of_image = converts && before == nullptr && !graph.constant(node.input(0)) &&
                         graph.type(node.input(0)).dtype == DType::kUint8 && !is_mask(graph[node.input(0)]);
-  if (!is_look_up(graph, &node) && !(converts && is_look_up(graph, before)) && !of_image) return false;
+  if (!is_look_up(rewriter, &node) && !(converts && is_look_up(rewriter, before)) && !of_image) return false;
   const ValueId result = rewriter.op(node.op, rewriter.mapped(node.inputs), node.attributes);
   rewriter.replace(node.output(), nudge(rewriter, result, mirrored));
   return true;
