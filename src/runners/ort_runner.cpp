@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/temporary_folder.h"
+#include "formats/onnx/reader.h"
 #include "runners/ort/session.h"
 
 namespace burnish {
@@ -11,12 +12,23 @@ namespace {
 
 using ort::Owned;
 
+// Unless its weights are packed, MatMulNBits ignores its accuracy level, and a check would see another model than users
+// do. ONNX Runtime also makes that operator from a DequantizeLinear and a MatMul.
+bool answers_depend_on_packing(const std::filesystem::path& model) {
+  try {
+    const auto counts = read_onnx(model).operator_counts;
+    return counts.contains("com.microsoft.MatMulNBits") || counts.contains("DequantizeLinear");
+  } catch (const Error&) {
+    return true;  // Whether the file opens is for ONNX Runtime to say.
+  }
+}
+
 class OrtRunner : public Runner {
  public:
   OrtRunner(std::filesystem::path model, OrtOptions options)
       : ort_(ort::Library::load(options.library)),
         model_(std::move(model)),
-        options_(with_resolved_providers(std::move(options))),
+        options_(resolved(std::move(options))),
         host_memory_(
             ort_.make(ort_->ReleaseMemoryInfo, ort_->CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault)),
         session_(open(ort::session_options(ort_, options_))),
@@ -28,8 +40,9 @@ class OrtRunner : public Runner {
   const Signature& signature() const override { return signature_; }
 
  private:
-  OrtOptions with_resolved_providers(OrtOptions options) const {
+  OrtOptions resolved(OrtOptions options) const {
     options.providers = ort::resolve_providers(ort_, std::move(options.providers));
+    options.for_checking = options.for_checking && !answers_depend_on_packing(model_);
     return options;
   }
 

@@ -92,6 +92,13 @@ def test_only_the_byte_level_loses_what_is_beside_an_outlier(tmp_path, level, ex
         np.testing.assert_allclose(run(path, feeds)[0][0, 0, :2], [expected, -expected], atol=1e-3)
 
 
+def test_the_check_sees_the_rounding_that_users_get(tmp_path):
+    path = product(tmp_path / "model.onnx", level=4)
+    report = burnish.optimize(path, output=tmp_path / "out", precision="fp32", threads=1)
+    assert {candidate["status"] for candidate in report["candidates"]} == {"ok"}
+    assert not [note for note in report["notes"] if "evaluator" in note]
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -140,6 +140,7 @@ def test_dynamic_files(tmp_path, model, options):
     assert {"MatMulInteger", "DynamicQuantizeLinear"} <= set(kernels_of(path))
 
 
+@pytest.mark.slow  # Importing the quantizer takes seconds.
 @pytest.mark.parametrize(
     ("form", "bits", "symmetric"),
     [(QuantFormat.QOperator, 4, False), (QuantFormat.QOperator, 8, True), (QuantFormat.QDQ, 4, True)],
