@@ -17,7 +17,7 @@ PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *LETTERS, *(f"##{letter}" for lett
 
 
 def text_model(folder: Path, labels: list[str]) -> Path:
-    """A layer on the mean of the tokens' vectors, with a tokenizer that spells out Latin letters and knows no others."""
+    """A layer on the mean of the tokens' vectors, with a tokenizer that knows only Latin letters."""
     tokenizer = Tokenizer(models.WordPiece({piece: id for id, piece in enumerate(PIECES)}, unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.BertNormalizer()
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
