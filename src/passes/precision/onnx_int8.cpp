@@ -9,6 +9,9 @@ namespace burnish {
 namespace {
 
 constexpr ValueId kNone = ValueId::kNone;
+constexpr std::string_view kProducts[] = {"Conv", "ConvTranspose", "Gemm", "Linear", "MatMul"};
+constexpr std::string_view kMovements[] = {"Flatten", "MaxPool",   "Reshape",  "Slice",
+                                           "Squeeze", "Transpose", "Unsqueeze"};
 
 std::vector<float> times(std::vector<float> numbers, std::span<const float> factors) {
   std::ranges::transform(numbers, factors, numbers.begin(), std::multiplies());
@@ -41,7 +44,7 @@ class Int8Rewriter {
     if (const auto member = region_.find(&node); member != region_.end()) {
       const Bytes result = node.is("Conv") ? convolve(node, grid_of(member->second)) : carry(node, member->second);
       bytes_.emplace(member->second, result);
-      b_.replace(member->second, result.grid.dequantize(b_, result.value));
+      b_.replace(member->second, widened(result, member->second));
       return true;
     }
     if (!node.outputs.empty() && bytes_.contains(node.output())) return true;  // A clamp that a range has done.
@@ -49,6 +52,25 @@ class Int8Rewriter {
     if (layer == layers_.end() || node.is("Conv")) return false;
     b_.replace(node.output(), node.is("Gather") ? look_up(node) : multiply(node, *layer->second));
     return true;
+  }
+
+  // Directly, or through the nodes that ONNX Runtime moves a DequantizeLinear past.
+  bool reaches_fp32_product(ValueId value) const {
+    return std::ranges::any_of(b_.usage().readers(value), [&](const Node* reader) {
+      if (region_.contains(reader) || layers_.contains(reader)) return false;
+      if (std::ranges::count(kProducts, reader->op) > 0) return true;
+      return std::ranges::count(kMovements, reader->op) > 0 && reaches_fp32_product(reader->output());
+    });
+  }
+
+  // As it loads a file, ONNX Runtime rounds the weights of a product that is between a DequantizeLinear and a
+  // QuantizeLinear, with one scale and no bound on pairs. So one that is to stay in fp32 gets the arithmetic spelled
+  // out.
+  ValueId widened(const Bytes& bytes, ValueId stands_for) {
+    if (!reaches_fp32_product(stands_for)) return bytes.grid.dequantize(b_, bytes.value);
+    const ValueId steps =
+        b_.op("Sub", {b_.cast(bytes.value, DType::kFloat32), b_.scalar(bytes.grid.zero, DType::kFloat32)});
+    return b_.op("Mul", {steps, bytes.grid.scale_in(b_)});
   }
 
   ValueId weights_in(const Node& node, const Int8Operands& operands) {
@@ -141,10 +163,11 @@ class Int8Rewriter {
     const Int8Grid in = Int8Grid::over(scaling.range);
     const Int8Grid out = Int8Grid::over(product.range);
     const Int8Operands& operands = store_.of(node, scaling.factors);
-    const ValueId result = out.dequantize(
-        b_, b_.op("QLinearMatMul", {in.quantize(b_, x), in.scale_in(b_), in.zero_in(b_), weights_in(node, operands),
-                                    floats_in(b_, times(operands.scales, product.factors)), zero_points(operands),
-                                    out.scale_in(b_), out.zero_in(b_)}));
+    const ValueId bytes =
+        b_.op("QLinearMatMul", {in.quantize(b_, x), in.scale_in(b_), in.zero_in(b_), weights_in(node, operands),
+                                floats_in(b_, times(operands.scales, product.factors)), zero_points(operands),
+                                out.scale_in(b_), out.zero_in(b_)});
+    const ValueId result = widened({bytes, out}, node.output());
     if (product.factors.empty()) return result;
     std::vector<float> inverses = product.factors;
     for (float& factor : inverses) factor = 1 / factor;
@@ -188,7 +211,6 @@ class Int8Rewriter {
     return {b_.op("QLinearConv", inputs, node.attributes), out};
   }
 
-  // Its inputs are all in the region, so they are mapped to DequantizeLinears.
   Bytes carry(const Node& node, ValueId result) {
     const auto run_on = [&](const Values& inputs) {
       return b_.node(*node.definition, inputs, node.attributes, {}, 1).front();
@@ -196,7 +218,9 @@ class Int8Rewriter {
     const Bytes& first = bytes_.at(node.inputs[0]);
     if (node.is("MaxPool") && form_ == Int8Form::kQOperator) return {run_on({first.value}), first.grid};
     const Int8Grid grid = node.is("MaxPool") ? first.grid : grid_of(result);
-    return {grid.quantize(b_, run_on(b_.mapped(node.inputs))), grid};
+    Values inputs = node.inputs;
+    for (ValueId& input : inputs) input = bytes_.at(input).grid.dequantize(b_, bytes_.at(input).value);
+    return {grid.quantize(b_, run_on(inputs)), grid};
   }
 
   Rewriter b_;
