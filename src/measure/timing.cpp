@@ -74,6 +74,7 @@ bool clearly_faster(const Timing& challenger, const Timing& holder) {
   for (size_t round = 0; round < std::min(challenger.rounds.size(), holder.rounds.size()); ++round) {
     gains.push_back(std::log(holder.rounds[round] / challenger.rounds[round]));
   }
+  if (gains.empty()) return false;  // One of them was not timed.
   // The standard error of a median is 1.86 median deviations over the root of the count; this is two of those.
   const double noise = 2 * 1.86 * median_deviation(gains) / std::sqrt(gains.size());
   return median(gains) > std::max(noise, kLeastGain) && challenger.seconds() < holder.seconds();
