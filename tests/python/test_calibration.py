@@ -48,15 +48,15 @@ def by_entropy(numbers):
 @pytest.mark.parametrize("definition", [by_minmax, by_percentile, by_entropy])
 def test_ranges(definition, rectified, tmp_path):
     name = definition.__name__.removeprefix("by_")
-    numbers = np.float32(np.random.default_rng(0).laplace(size=2 * 500 * 500))
+    numbers = np.float32(np.random.default_rng(0).laplace(size=2 * 510 * 510))
     numbers[:2] = [-25, 30]
     numbers = np.maximum(numbers, 0) if rectified else numbers
     nodes = [node("Conv", ["x", "w"], ["y"], strides=[10, 10])]
-    ports = [port("x", ["batch", 2, 500, 500])], [port("y", ["batch", 4, 50, 50])]
+    ports = [port("x", ["batch", 2, 510, 510])], [port("y", ["batch", 4, 51, 51])]
     model = save(tmp_path / "model.onnx", nodes, *ports, {"w": normal(4, 2, 1, 1)})
 
     # With one sample, there is no doubt which are drawn for calibration.
-    report, path = quantize(model, "qdq", {"x": numbers.reshape(1, 2, 500, 500)}, calibration=name)
+    report, path = quantize(model, "qdq", {"x": numbers.reshape(1, 2, 510, 510)}, calibration=name)
     assert candidates(report)["onnx-int8-qdq"]["method"] == f"static int8 as QDQ, calibrated by {name}"
     graph = onnx.load(path).graph
     constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
@@ -102,6 +102,5 @@ def test_memory_does_not_grow_with_the_samples(tmp_path):
         return map(int, printed.split())
 
     (few, low_peak), (many, high_peak) = measure(48), measure(510)
-    print(few,many,low_peak,high_peak)
     assert many > 10 * few
     assert high_peak - low_peak < 0.1 * (many - few) * layers * rows * width * 4

@@ -1,6 +1,7 @@
 """Static and dynamic int8 ONNX files, as ONNX Runtime loads and runs them."""
 
 from collections import Counter
+from pydoc_data.topics import topics
 
 import burnish
 import numpy as np
@@ -264,7 +265,10 @@ def test_a_layer_that_sees_only_zeros(tmp_path):
 
 
 def test_minilm(tmp_path):
-    report = burnish.optimize(MINILM, tmp_path / "out", precision="int8", onnx_form="qdq", no_check=True, threads=1)
+    lines = [line for topic in topics.values() for line in topic.splitlines() if len(line) > 60 and line[0].isalpha()]
+    (tmp_path / "lines.txt").write_text("\n".join(lines[:: len(lines) // 120]))
+    flags = {"precision": "int8", "onnx_form": "qdq", "data": tmp_path / "lines.txt", "no_check": True, "threads": 1}
+    report = burnish.optimize(MINILM, tmp_path / "out", **flags)
     assert candidates(report)["onnx-int8-qdq"]["share_in_precision"] == 1
     rounded = burnish.Embedder(tmp_path / "out", providers=["CPUExecutionProvider"], threads=1).encode(TEXTS)
     # With SmoothQuant's usual half of the outliers moved, it is over 0.01.
