@@ -13,6 +13,7 @@
 #include "passes/outputs.h"
 #include "runtime/artifact.h"
 #include "workflow/forms.h"
+#include "workflow/lossy/kept_by_user.h"
 #include "workflow/lossy/labels.h"
 #include "workflow/lossy/methods.h"
 #include "workflow/obstacles.h"
@@ -162,6 +163,7 @@ Subject prepare_subject(Host& host, const BuildOptions& options, Progress& progr
     subject.model =
         subject.with_graph(with_context("--shape", [&] { return fix_dimensions(subject.graph(), options.shape); }));
   }
+  check_names_to_keep(subject.graph(), options);
   if (subject.rewrite) subject.rewrite->missing_operators = blocking_operators(subject.graph());
   // The constants of an ONNX file may well be infinite, as a mask's fill is.
   if (subject.graph().origin) return subject;

@@ -39,7 +39,7 @@ class Trials {
               setting.options,
               progress,
               &setting.subject.graph()},
-        kept_by_user_(layers_kept_by_user(work_)) {
+        kept_by_user_(layers_kept_by_user(setting.subject.graph(), graph_, work_.layers, setting.options)) {
     for (const Layer& layer : work_.layers) all_layers_.push_back(&layer);
   }
 
@@ -153,9 +153,10 @@ class Trials {
     for (const auto& [layer, flag] : kept_by_user_) candidate.kept.push_back({layer->name, text("{} names it", flag)});
     candidate.kept.insert(candidate.kept.end(), lowered.kept.begin(), lowered.kept.end());
     entrant.runner.reset();
-    entrant.notes = std::move(lowered.notes);
+    entrant.notes.clear();
     entrant.warnings = std::move(lowered.warnings);
     workshop_.write(entrant, lowered.graph);
+    entrant.notes.insert(entrant.notes.end(), lowered.notes.begin(), lowered.notes.end());
     if (!candidate.reason.empty()) return;
     try {
       workshop_.start_for_comparing(entrant, lowered.graph, false);
