@@ -40,6 +40,8 @@ bool nudge_first(Rewriter& rewriter, const Node& node, bool mirrored) {
   const bool converts = node.is("DequantizeLinear") || node.is("Cast");
   const bool of_image = converts && before == nullptr && !graph.constant(node.input(0)) &&
                         graph.type(node.input(0)).dtype == DType::kUint8 && !is_mask(graph[node.input(0)]);
+  // Rows that are at once quantized again lie on its grid, so an ulp counts only after that.
+  if (before != nullptr && before->is("QuantizeLinear")) before = rewriter.usage().producer(before->input(0));
   if (!is_look_up(rewriter, &node) && !(converts && is_look_up(rewriter, before)) && !of_image) return false;
   const ValueId result = rewriter.op(node.op, rewriter.mapped(node.inputs), node.attributes);
   rewriter.replace(node.output(), nudge(rewriter, result, mirrored));
