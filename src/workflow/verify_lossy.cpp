@@ -175,6 +175,7 @@ void check_lossy_answers(const Examinee& model, const LossyRecord& record, std::
   const Outcome outcome = run_probes(model.runner(), probes, record.outputs, record.mask);
   result.calls += std::ssize(probes);
   result.max_error = std::max(outcome.max_error, result.max_error.value_or(0));
+  const auto worst = std::ranges::max_element(outcome.tallies, {}, &Tally::error);
   for (const Tally& tally : outcome.tallies) {
     const std::string& name = tally.role().name;
     const auto recorded = record.candidate.probe_errors.find(name);
@@ -188,7 +189,7 @@ void check_lossy_answers(const Examinee& model, const LossyRecord& record, std::
       result.mismatch = {"in " + finding, name};
       return;
     }
-    result.notes.push_back(text("In {}.", finding));
+    if (&tally == &*worst) result.notes.push_back(text("In {}.", finding));
   }
 }
 

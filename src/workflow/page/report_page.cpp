@@ -49,10 +49,9 @@ inja::json page_fields(const Report& report) {
           {"profiled", places_of(report, [](const Candidate& each) { return !each.profile.empty(); })}};
 }
 
-// Never rounded up to all, or down to none.
+// Never rounded up to all.
 std::string describe_share(double share) {
-  const double percent = 100 * share;
-  return text("{:.1f}%", share > 0 && share < 1 ? std::clamp(percent, 0.1, 99.9) : percent);
+  return text("{:.1f}%", share < 1 ? std::min(100 * share, 99.9) : 100 * share);
 }
 
 // What was not measured shows as a dash.

@@ -80,8 +80,8 @@ th:last-child, td:last-child { padding-right: 0; }
 .bar { height: .55rem; min-width: 2px; border-radius: 2px; background: var(--grey); }
 .best .bar { background: var(--own); }
 .candidates td { white-space: nowrap; }
-.candidates .best code { color: var(--own); }
-.candidates .best code, .candidates .best .number { font-weight: 700; }
+.candidates .best .name code { color: var(--own); }
+.candidates .best .name code, .candidates .best .number { font-weight: 700; }
 .candidates .about td { border: 0; padding-top: 0; white-space: normal; font-size: .85rem; color: var(--quiet); }
 .candidates tr:first-child td { padding-bottom: .05rem; }
 .reason { display: block; color: var(--ink); }

@@ -138,14 +138,20 @@ that each choose among {{ m.among }}.</p>
 {% for place in page.profiled %}{% set c = at(candidates, place) %}{% set longest = first(c.profile) %}
 <div class="card {% if c.runtime == "burnish" %}engine{% else %}onnx{% endif %}{% if c.name == best %} best{% endif %}">
 <h3><code>{{ c.name }}</code> <span class="tag">{% if c.name == best %}best{% else %}baseline{% endif %}</span></h3>
-<div class="long"><table class="profile">
+<table class="profile">{% set shown = 8 %}{% set rest_ms = 0.0 %}{% set rest_share = 0.0 %}
 <tr><th>Operator<th class="number">Calls<th class="number">Time<th class="gauge"><th class="number">Share
 {% for row in c.profile %}
+{% if loop.index >= shown %}{% set rest_ms = rest_ms + row.ms %}{% set rest_share = rest_share + row.share %}{% else %}
 <tr><td>{{ row.operator }}<td class="number quiet">{{ as_number(row.calls) }}<td class="number">{{ as_latency(row.ms) }}
 <td class="gauge">{% if row.share > 0 %}<div class="bar" style="width: {{ as_share(row.share / longest.share) }}"></div>{% endif %}
 <td class="number">{{ as_share(row.share) }}
+{% endif %}
 {% endfor %}
-</table></div>
+{% if length(c.profile) > shown %}
+<tr class="quiet"><td>{{ length(c.profile) - shown }} more<td><td class="number">{{ as_latency(rest_ms) }}<td class="gauge">
+<td class="number">{{ as_share(rest_share) }}
+{% endif %}
+</table>
 </div>
 {% endfor %}
 </div>
@@ -180,7 +186,8 @@ that each choose among {{ m.among }}.</p>
 <dl class="card facts">
 {% if check.values_from %}
 <dt>Right values<dd>From {{ check.values_from }}
-<dt>Inputs<dd>{{ check.probes }} probes, and {{ check.samples }} samples out of {{ check.samples_from }}
+<dt>Inputs<dd>{{ check.probes }} probes, and {{ check.samples }} samples out of {{ check.samples_from }}{% if split %}.
+A lower precision runs on the held-out samples instead{% endif %}
 {% endif %}
 {% for o in outputs %}
 <dt>Output<dd><code>{{ o.name }}</code> ({{ o.kind }}): {% if not o.counted %}its loss does not count{% else %}its loss is

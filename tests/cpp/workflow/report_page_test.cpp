@@ -37,6 +37,12 @@ TEST(ReportPage, ShowsWhatAMixKeptAndWhatItsLossMeans) {
     EXPECT_THAT(page, Not(HasSubstr(words)));
 }
 
+TEST(ReportPage, SumsTheLeastOperatorsInOneRow) {
+  Report report = mixed_report();
+  report.candidates.back().profile.assign(11, {"Add", 1, 1.25, 1.0 / 11});
+  EXPECT_THAT(report_page(report), HasSubstr(R"(3 more<td><td class="number">3.75 ms)"));
+}
+
 TEST(ReportPage, EveryNameStaysText) {
   const std::string name = "\"'><x-injected>\x1b{{ model }}";
   Report report = mixed_report();
