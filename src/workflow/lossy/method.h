@@ -36,6 +36,8 @@ struct Lowered {
   std::vector<std::string> notes;
   /// Said to the user if this becomes a result.
   std::vector<std::string> warnings;
+  /// The layers that it was given, and yet left in fp32.
+  std::vector<const Layer*> refused;
 };
 
 /// One way to lower the precision of a model's layers. It measures what it needs once, when it first needs it.

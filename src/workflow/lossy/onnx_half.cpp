@@ -10,6 +10,7 @@
 #include "measure/magnitudes.h"
 #include "passes/precision/explicit_rounding.h"
 #include "passes/precision/narrow.h"
+#include "passes/precision/narrow_forms.h"
 #include "workflow/lossy/plain_form.h"
 
 namespace burnish {
@@ -69,7 +70,8 @@ class OnnxHalf : public Method {
   Lowered lower(Chosen chosen) override {
     const NarrowingPlan plan = plan_for(chosen);
     Narrowed result = narrowed(graph(), plan);
-    Lowered lowered{std::move(result.graph), kept_parts(plan)};
+    Lowered lowered{
+        .graph = std::move(result.graph), .kept = kept_parts(plan), .refused = refused(chosen, result.converted)};
     if (!work_.runs_on_engine) {
       lowered.warnings.push_back(
           text("the engine cannot run this model, so its values were not measured, and may overflow {} where it is "
@@ -158,6 +160,16 @@ class OnnxHalf : public Method {
       if (place != places.end()) first = std::min(place->second, first.value_or(place->second));
     }
     return first;
+  }
+
+  std::vector<const Layer*> refused(Chosen chosen, const std::vector<bool>& converted) const {
+    std::vector<const Layer*> layers;
+    for (size_t place = 0; place < converted.size(); ++place) {
+      const Node* whole = plain_.whole_of(place);
+      if (converted[place] || whole == nullptr || !is_product(graph().body.nodes[place])) continue;
+      if (const Layer* layer = layer_with(chosen, *whole)) layers.push_back(layer);
+    }
+    return layers;
   }
 
   std::vector<KeptPart> kept_parts(const NarrowingPlan& plan) const {

@@ -148,7 +148,9 @@ class Trials {
   void build(Entrant& entrant, Method& method, const Mix& mix) {
     Lowered lowered = method.lower(mix.lowered);
     Candidate& candidate = entrant.candidate;
-    candidate.share_in_precision = share_of(mix.lowered);
+    LayerList converted = mix.lowered;
+    std::erase_if(converted, [&](const Layer* layer) { return std::ranges::count(lowered.refused, layer) > 0; });
+    candidate.share_in_precision = share_of(converted);
     candidate.kept = mix.kept;
     for (const auto& [layer, flag] : kept_by_user_) candidate.kept.push_back({layer->name, text("{} names it", flag)});
     candidate.kept.insert(candidate.kept.end(), lowered.kept.begin(), lowered.kept.end());
