@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "base/format.h"
@@ -94,19 +95,22 @@ PlainForm::PlainForm(const Graph& raised, const Graph& given) : given_(given), g
 // The parts of a large operator take the names of the nodes that it was raised from, operator by operator.
 void PlainForm::adopt_given_names() {
   std::multimap<std::pair<const Node*, std::string_view>, const Node*> unclaimed;
+  std::set<std::pair<std::string_view, std::string_view>> as_given;
   for (size_t place = 0; place < heirs_.size(); ++place) {
     const Node& node = given_.body.nodes[place];
     unclaimed.insert({{heirs_[place], node.op}, &node});
+    as_given.emplace(node.scope, node.op);
   }
   for (size_t place = 0; place < wholes_.size(); ++place) {
     Node& node = graph_.body.nodes[place];
     const Node* whole = wholes_[place];
-    if (whole == nullptr || whole->definition == nullptr || !whole->definition->large()) continue;
-    if (const auto [first, end] = unclaimed.equal_range({whole, node.op}); first != end) {
+    if (whole == nullptr || whole->definition == nullptr || !node.blocks.empty()) continue;
+    const auto [first, end] = unclaimed.equal_range({whole, node.op});
+    if (whole->definition->large() && first != end) {
       node.scope = first->second->scope;
       unclaimed.erase(first);
-    } else if (!node.scope.empty() && node.op != whole->op && node.op != "LayerNormalization") {
-      node.scope = text("{}/{}", node.scope, node.op);
+    } else if (!node.scope.empty() && !as_given.contains({node.scope, node.op})) {
+      node.scope = text("{}/{}", node.scope, node.op);  // It must not take the name of a node that it stands beside.
     }
   }
 }
