@@ -117,11 +117,13 @@ std::string lossy_lines(const Report& report, const Candidate& candidate) {
   return lines;
 }
 
-// The lossy candidates that were written, the best one last.
+// The lossy candidates that were rejected or written, the best one last.
 std::string lossy_results(const Report& report) {
   std::string others;
   std::string best;
   for (const Candidate& each : report.candidates) {
+    if (!each.method.empty() && each.status == Status::kRejected)
+      others += line("{} was rejected: {}.", each.name, each.reason);
     if (!each.method.empty() && !each.files.empty())
       (each.name == report.best ? best : others) += lossy_lines(report, each);
   }

@@ -12,6 +12,8 @@ constexpr const char* kSentenceEmbedding = "sentence_embedding";
 
 OutputKind kind_of(const Port& output, const std::string& task, bool multi_label) {
   if (!is_floating(output.type.dtype)) return OutputKind::kIntegers;
+  // One number for each sample has no size of its own to measure an error against.
+  if (output.type.shape && output.type.rank() == 2 && output.type.dim(1) == 1) return OutputKind::kScores;
   if (!output.name.ends_with("logits") || !output.type.shape || output.type.rank() == 0) return OutputKind::kTensor;
   if (task == "question-answering") return OutputKind::kLogits;
   // A softmax over one class is always one, and independent labels are no distribution.

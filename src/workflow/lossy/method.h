@@ -20,7 +20,7 @@ struct Workpiece {
   /// Never empty, but made up where `realistic` is false.
   BatchStream calibration;
   bool realistic = false;
-  /// Whether the engine can run the graph, which measuring anything inside it needs.
+  /// Whether the engine can run the graph here, which measuring anything inside it needs.
   bool runs_on_engine = true;
   const BuildOptions& options;
   Progress& progress;

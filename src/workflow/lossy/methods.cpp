@@ -6,6 +6,7 @@
 #include "workflow/lossy/onnx_half.h"
 #include "workflow/lossy/onnx_int8.h"
 #include "workflow/lossy/stored_narrow.h"
+#include "workflow/obstacles.h"
 
 namespace burnish {
 
@@ -23,7 +24,7 @@ std::vector<std::unique_ptr<Method>> methods_for(const Workpiece& work) {
   };
 
   // The engine's inputs and outputs keep their types.
-  if (work.runs_on_engine && options.keep_io_types) {
+  if (engine_obstacle(*work.given).empty() && options.keep_io_types) {
     // With no bf16 instructions both are only storage, and fp16 is the more exact.
     const bool has_bf16 = best_isa() >= Isa::kAvx512Bf16;
     if (wanted("int8")) add(Form::kEngine, {kInt8, kInt8});

@@ -33,7 +33,7 @@ int64_t tokens_for_stage(const Subject& subject, const Samples& samples, std::sp
 SamplePlan::SamplePlan(const Subject& subject, const Samples& samples, std::span<const Layer* const> layers)
     : subject_(subject), samples_(samples) {
   // All layers' runs together are as long as this many stages.
-  constexpr int64_t kStagesOfSensitivity = 5;
+  constexpr int64_t kStagesOfSensitivity = 4;
   constexpr int64_t kLeastQuickSamples = 4;
   const int64_t tokens = tokens_for_stage(subject, samples, layers);
   split_ = split_samples(samples, tokens);
@@ -41,7 +41,9 @@ SamplePlan::SamplePlan(const Subject& subject, const Samples& samples, std::span
     overlaps_ = overlaps_ || list->empty();
     if (list->empty()) list->push_back(0);
   }
-  const int64_t quick_tokens = kStagesOfSensitivity * tokens / std::max<int64_t>(std::ssize(layers), 1);
+  int64_t selected = 0;
+  for (const int64_t sample : split_.selection) selected += samples.token_count(sample);
+  const int64_t quick_tokens = kStagesOfSensitivity * selected / std::max<int64_t>(std::ssize(layers), 1);
   quick_samples_ = first_samples(samples, split_.selection, quick_tokens, kLeastQuickSamples);
 }
 

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/machine.h"
+#include "measure/weights.h"
 #include "passes/settle_randomness.h"
 #include "workflow/lossy/kept_by_user.h"
 #include "workflow/lossy/methods.h"
@@ -73,10 +75,9 @@ class Trials {
   }
 
   void plan_samples() {
-    if (setting_.samples == nullptr) {
+    if (setting_.samples == nullptr || kCopiesOfWeights * weight_bytes(graph_) > available_memory())
       work_.runs_on_engine = false;
-      return;
-    }
+    if (setting_.samples == nullptr) return;
     plan_.emplace(setting_.subject, *setting_.samples, all_layers_);
     work_.calibration = plan_->calibration();
     work_.realistic = setting_.samples->realistic();

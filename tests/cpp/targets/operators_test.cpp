@@ -90,6 +90,12 @@ std::vector<Case> cases() {
     all.push_back({"Pool", {reals({1, 3, 6}), Tensor::of<float>({1, 3}, {0, 2, 0.5})}, {{"mode", mode}}});
     all.push_back({"Pool", {reals({0, 3, 6}), wholes({0, 3})}, {{"mode", mode}}});
   }
+  const Tensor nibbles = random_tensor({5, 32}, 2, 0, 255, DType::kUint8);
+  all.push_back({"QuantizedLinear", {x, random_tensor({5, 32}, 2, -3, 3, DType::kFloat16), reals({5}, 3)}});
+  all.push_back(
+      {"QuantizedLinear",
+       {reals({3, 60}), nibbles, reals({5}, 3), reals({5, 2}, 4), reals({5, 2}, 5), reals({60}, 6), reals({60}, 7)},
+       {{"bits", 4}, {"block_size", 32}, {"rotation", 32}, {"activations", "int8"}, {"norm_limit", 160}}});
   return all;
 }
 
@@ -101,7 +107,8 @@ TEST_F(Operators, AgreeWithOnnxRuntime) {
     Values arguments;
     std::vector<NamedTensor> inputs;
     for (const Tensor& tensor : tensors) {
-      if (has_followed_contents(tensor.dtype, tensor.shape)) {
+      if (has_followed_contents(tensor.dtype, tensor.shape) ||
+          (op == std::string_view("QuantizedLinear") && !arguments.empty())) {
         arguments.push_back(b.constant(Constant::of(tensor)));
       } else {
         arguments.push_back(b.input(inputs.emplace_back(text("x{}", inputs.size()), tensor).name, type_of(tensor)));
