@@ -37,20 +37,20 @@ cpu::GemmSettings settings_of(const Graph& graph, const Node& gemm, Isa isa) {
 }
 
 // After the last comes the first, of the next call. Inside a subgraph there is no telling.
-const Node& gemm_after(const Graph& graph, const Node& gemm) {
+const Node* gemm_after(const Graph& graph, const Node& gemm) {
   const std::vector<Node>& nodes = graph.body.nodes;
-  if (std::less()(&gemm, nodes.data()) || !std::less()(&gemm, nodes.data() + nodes.size())) return gemm;
+  if (std::less()(&gemm, nodes.data()) || !std::less()(&gemm, nodes.data() + nodes.size())) return &gemm;
   size_t place = &gemm - nodes.data();
   do place = (place + 1) % nodes.size();
   while (!nodes[place].is("PackedGemm"));
-  return nodes[place];
+  return &nodes[place];
 }
 
 std::unique_ptr<Kernel> make_transformer_kernel(const Graph& graph, const Node& node, Isa isa) {
   const cpu::Routines& routines = cpu::routines_for(isa);
   const Attributes& attributes = node.attributes;
   if (node.is("PackedGemm")) {
-    return cpu::make_gemm(isa, settings_of(graph, node, isa), settings_of(graph, gemm_after(graph, node), isa));
+    return cpu::make_gemm(isa, settings_of(graph, node, isa), settings_of(graph, *gemm_after(graph, node), isa));
   }
   if (node.is("EncodeRows")) return cpu::make_encode_rows(encoder_of(node, isa).value());
   if (node.is("SumNorm")) return cpu::make_sum_norm(routines, attributes.real("epsilon"), encoder_of(node, isa));

@@ -47,7 +47,7 @@ ValueRange finite_range(std::span<const float> numbers) {
   lows.fill(kInfinity);
   highs.fill(-kInfinity);
   const auto note = [&](size_t lane, float number) {
-    const float finite = number + (number - number);  // An infinity becomes NaN, which loses every comparison.
+    const float finite = number + 0 * number;  // An infinity becomes NaN, which loses every comparison.
     lows[lane] = finite < lows[lane] ? finite : lows[lane];
     highs[lane] = finite > highs[lane] ? finite : highs[lane];
   };

@@ -99,6 +99,8 @@ void LossMeter::add(const TensorView& expected, const TensorView& actual, const 
   const int rank = expected.shape.rank();
   const int64_t samples = rank > 0 ? expected.shape[0] : 1;
   if (mask != nullptr && (rank < 2 || mask->shape != Extents{samples, expected.shape[1]})) mask = nullptr;
+  // A softmax over one class is always one, which a graph whose width is a name does not show.
+  if (kind_ == OutputKind::kLogits && mask == nullptr && expected.count() == samples) kind_ = OutputKind::kScores;
   // Logits over the tokens themselves, as in question answering, are one distribution for each sample.
   const bool one_distribution = rank <= (mask != nullptr ? 2 : 1);
   const double least_square = kind_ == OutputKind::kTensor ? vanishing_square(expected) : 0;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "base/format.h"
+#include "base/error.h"
 #include "base/interrupt.h"
 #include "ir/rewriter.h"
 #include "runners/engine_runner.h"
@@ -62,10 +62,17 @@ void tap_values(const Graph& graph, std::span<const ValueId> values, const Batch
   if (values.empty() || batches.count == 0) return;
   const auto runner = open_engine(Model{.parts = {{.graph = with_taps_as_outputs(graph, values, options)}}},
                                   {.threads = options.threads});
+  size_t refused = 0;
   for (size_t index = 0; index < batches.count; ++index) {
     check_interrupt();
     const std::vector<NamedTensor> inputs = batches.batch(index);
-    const std::vector<Tensor> taps = runner->run(inputs);
+    std::vector<Tensor> taps;
+    try {
+      taps = runner->run(inputs);
+    } catch (const Error&) {
+      // A model may take only some sizes of batch.
+      if (++refused == batches.count) throw;
+    }
     const TensorView* mask = options.summary ? nullptr : find_tensor(inputs, batches.mask);
     for (size_t tap = 0; tap < taps.size(); ++tap) visit(tap, without_padding(taps[tap], mask));
     if (options.on_progress) options.on_progress((index + 1.0) / batches.count);

@@ -138,12 +138,13 @@ Entrant make_engine(Host& host, const BuildOptions& options, const Subject& subj
                                               workshop, report, progress);
   exact.runner.reset();
   if (lossy.empty()) {
+    if (exact.candidate.precision == options.precision) return exact;
     progress.warn(text("the result is not in {}: the model has no fp32 Linear layer to lower", options.precision));
     return exact;
   }
   Entrant& result = lossy.front();
   result.runner.reset();
-  if (result.standing()) warn_of_result(result, options, progress);
+  if (result.standing()) warn_of_result(result, {}, options, progress);
   return std::move(result);
 }
 

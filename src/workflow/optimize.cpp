@@ -10,7 +10,6 @@
 #include "workflow/checking.h"
 #include "workflow/documents.h"
 #include "workflow/lossy/choice.h"
-#include "workflow/lossy/methods.h"
 #include "workflow/lossy/trials.h"
 #include "workflow/obstacles.h"
 #include "workflow/operator_times.h"
@@ -70,7 +69,7 @@ class Optimization {
     check();
     lower_precision();
     time();
-    choose_results();
+    results_ = choose_results(entrants_, options_);
     profile();
     measure_padding_gain();
     for (Entrant& entrant : entrants_) entrant.runner.reset();
@@ -136,6 +135,7 @@ class Optimization {
   }
 
   void lower_precision() {
+    if (std::ranges::none_of(entrants_, &Entrant::standing)) return;
     const std::string& reason = entrants_.front().candidate.reason;
     const TrialSetting setting{.options = options_,
                                .subject = subject_,
@@ -143,7 +143,8 @@ class Optimization {
                                .baseline = trusted_runner(),
                                .reason_not_to_run = reason.empty() ? "no lossless candidate passed its check" : reason,
                                .probes = probes_,
-                               .gains_speed = [this](const Entrant& lossy) { return gains_speed(lossy); }};
+                               .gains_speed = [this](const Entrant& lossy) { return gains_speed(lossy); },
+                               .engine_is_sound = exact_engine().standing()};
     std::ranges::move(try_precisions(setting, workshop_, report_, progress_), std::back_inserter(entrants_));
   }
 
@@ -208,7 +209,8 @@ class Optimization {
 
   void profile() {
     for (Entrant& entrant : entrants_) {
-      if (best_ == nullptr || !entrant.runner || (&entrant != best_ && &entrant != &entrants_.front())) continue;
+      if (results_.best == nullptr || !entrant.runner || (&entrant != results_.best && &entrant != &entrants_.front()))
+        continue;
       progress_.minor_step(text("timing the operators of {}", entrant.candidate.name));
       profile_candidate(entrant.candidate, *entrant.runner, in_types_of(*entrant.runner, workload_.inputs), report_);
     }
@@ -245,42 +247,11 @@ class Optimization {
     report_.check.not_checked.push_back(text("The gain of --padding skip: {}.", skipping.candidate.reason));
   }
 
-  // Of one runtime, or with no name of all.
-  Entrant* choose(std::string_view runtime) {
-    std::vector<Entrant*> field;
-    for (Entrant& entrant : entrants_) {
-      if (runtime.empty() || entrant.candidate.runtime == runtime) field.push_back(&entrant);
-    }
-    if (!orders_loss(options_)) return fastest_inside_budget(field);
-    if (Entrant* ordered = best_for_order(field)) return ordered;
-    // An order that was tried and could not be filled fails the job. A runtime that cannot fill it stays lossless.
-    return runtime.empty() && entrants_.size() > lossless_count_ ? nullptr : fastest_inside_budget(field);
-  }
-
-  void choose_results() {
-    best_ = choose("");
-    for (const std::string_view runtime : {"onnxruntime", "burnish"}) {
-      // The engine's file would have other types than were asked for.
-      if (best_ == nullptr || (runtime == "burnish" && !options_.keep_io_types && best_->is_lossy())) continue;
-      if (Entrant* result = best_->candidate.runtime == runtime ? best_ : choose(runtime)) results_.push_back(result);
-    }
-    reject_over_budget(entrants_, results_);
-  }
-
   void deliver(Entrant& entrant) {
     if (entrant.is_lossy()) record_checksums(entrant.candidate, entrant.files);
     entrant.deliver(output_);
     report_.notes.insert(report_.notes.end(), entrant.notes.begin(), entrant.notes.end());
-    warn_of_result(entrant, options_, progress_);
-    if (!orders_loss(options_)) return;
-    const Candidate& candidate = entrant.candidate;
-    if (!entrant.is_lossy()) {
-      progress_.warn(text("{} is not in {}, as no form of it for {} could be", candidate.files.front(),
-                          options_.precision, candidate.runtime));
-    } else if (clearly_faster(entrants_.front().timing, entrant.timing)) {
-      progress_.warn(text("{} is written as you asked, but is slower than the baseline: {:.2f}x", candidate.name,
-                          entrants_.front().timing.seconds() / entrant.timing.seconds()));
-    }
+    warn_of_result(entrant, entrants_.front().timing, options_, progress_);
   }
 
   void store_probes() {
@@ -297,9 +268,10 @@ class Optimization {
     std::map<std::string, std::vector<std::string>> not_run;
     for (const Entrant& entrant : entrants_) {
       const Candidate& candidate = entrant.candidate;
-      if (candidate.status == Status::kUnverified) not_run[candidate.reason].push_back(candidate.name);
+      const bool passed_over = entrant.is_lossy() && std::ranges::count(results_.delivered, &entrant) == 0;
+      if (candidate.status == Status::kUnverified && !passed_over) not_run[candidate.reason].push_back(candidate.name);
       // Missing the budget is an ordinary result of trying a precision.
-      const bool expected = entrant.is_lossy() && candidate.status == Status::kRejected && best_ != nullptr;
+      const bool expected = entrant.is_lossy() && candidate.status == Status::kRejected && results_.best != nullptr;
       if (!entrant.standing() && !expected)
         progress_.warn(text("{} {}: {}", candidate.name, candidate.status, candidate.reason));
     }
@@ -311,10 +283,10 @@ class Optimization {
 
   void finish() {
     warn_of_losses();
-    if (best_ != nullptr) {
+    if (results_.best != nullptr) {
       report_.ok = true;
-      report_.best = best_->candidate.name;
-      for (Entrant* result : results_) deliver(*result);
+      report_.best = results_.best->candidate.name;
+      for (Entrant* result : results_.delivered) deliver(*result);
       store_probes();
       if (entrants_.front().standing() && !entrants_.front().deliverable()) {
         report_.notes.push_back(text("The file as given could not be a result, since {}.",
@@ -344,9 +316,7 @@ class Optimization {
   Workshop workshop_;
   std::vector<Entrant> entrants_;
   size_t lossless_count_;
-  Entrant* best_ = nullptr;
-  /// The best of each runtime.
-  std::vector<Entrant*> results_;
+  Results results_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "ir/rewriter.h"
 #include "passes/outputs.h"
 
 namespace burnish {
@@ -10,14 +11,22 @@ namespace {
 
 constexpr const char* kSentenceEmbedding = "sentence_embedding";
 
-OutputKind kind_of(const Port& output, const std::string& task, bool multi_label) {
-  if (!is_floating(output.type.dtype)) return OutputKind::kIntegers;
-  // One number for each sample has no size of its own to measure an error against.
-  if (output.type.shape && output.type.rank() == 2 && output.type.dim(1) == 1) return OutputKind::kScores;
-  if (!output.name.ends_with("logits") || !output.type.shape || output.type.rank() == 0) return OutputKind::kTensor;
+// A classifier's only output is its logits whatever its name, unless they have been turned into probabilities.
+bool holds_logits(const Graph& graph, size_t position, const std::string& task) {
+  if (graph.output_names[position].ends_with("logits")) return true;
+  if (!task.ends_with("classification") || graph.output_names.size() != 1) return false;
+  const Node* last = Usage(graph).producer(graph.body.outputs[position]);
+  return last != nullptr && !last->is("Softmax") && !last->is("Sigmoid");
+}
+
+OutputKind kind_of(const TensorType& type, bool logits, const std::string& task, bool multi_label) {
+  if (!is_floating(type.dtype)) return OutputKind::kIntegers;
+  if (!type.shape || type.rank() == 0) return OutputKind::kTensor;
+  // One number for each sample has no size of its own to measure an error against, and is no distribution.
+  if (type.rank() == 1 || (type.rank() == 2 && type.dim(1) == 1)) return OutputKind::kScores;
+  if (!logits) return OutputKind::kTensor;
   if (task == "question-answering") return OutputKind::kLogits;
-  // A softmax over one class is always one, and independent labels are no distribution.
-  return multi_label || output.type.dim(-1) == 1 ? OutputKind::kScores : OutputKind::kLogits;
+  return multi_label || type.dim(-1) == 1 ? OutputKind::kScores : OutputKind::kLogits;
 }
 
 }  // namespace
@@ -40,7 +49,7 @@ std::vector<OutputRole> output_roles(const Graph& graph, const std::string& task
   const std::vector<std::string> per_token = graph.origin ? std::vector<std::string>() : per_token_outputs(graph);
   std::vector<OutputRole> roles;
   for (const Port& output : signature.outputs) {
-    const OutputKind kind = kind_of(output, task, multi_label);
+    const OutputKind kind = kind_of(output.type, holds_logits(graph, roles.size(), task), task, multi_label);
     roles.push_back({.name = output.name,
                      .kind = kind,
                      .per_token = std::ranges::count(per_token, output.name) > 0,

@@ -12,6 +12,7 @@
 #include "passes/settle_randomness.h"
 #include "runtime/artifact.h"
 #include "targets/lower.h"
+#include "workflow/lossy/methods.h"
 #include "workflow/obstacles.h"
 #include "workflow/onnx_input.h"
 
@@ -94,6 +95,7 @@ std::string Workshop::reason_not_to_run(Form form, int copies) const {
 }
 
 void Workshop::write(Entrant& entrant) {
+  entrant.candidate.precision = precision_of(subject_.graph());
   if (entrant.form == Form::kPlainOnnx && !subject_.given_files.empty()) {
     entrant.files = subject_.given_files;
     entrant.names_of_copies = subject_.given_names;

@@ -12,6 +12,7 @@ from typing import Any
 
 PACKAGE = Path(__file__).resolve().parents[2] / "python" / "burnish"
 EXECUTABLE = PACKAGE / "bin" / "burnish"
+LOSSLESS = ("--precision", "fp32")
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 

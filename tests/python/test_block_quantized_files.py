@@ -1,5 +1,7 @@
 """Files that arrive with MatMulNBits and GatherBlockQuantized, on the engine and on ONNX Runtime."""
 
+import platform
+
 import burnish
 import numpy as np
 import onnx
@@ -9,6 +11,11 @@ from small_onnx import INT64, assert_close, node, normal, on_onnxruntime, port, 
 
 MICROSOFT = "com.microsoft"
 OUTPUTS = 24
+
+
+def skip_where_rows_may_be_rounded(level):
+    if level == 4 and platform.machine() != "x86_64":
+        pytest.skip("ONNX Runtime's Arm kernels may round whole rows at accuracy level 4")
 
 
 def on_engine(path, feeds):
@@ -63,6 +70,7 @@ PRODUCTS = [
 
 @pytest.mark.parametrize("options", PRODUCTS, ids=lambda options: "-".join(f"{k}={v}" for k, v in options.items()))
 def test_a_product_agrees_with_onnxruntime(tmp_path, options):
+    skip_where_rows_may_be_rounded(options.get("level"))
     path = product(tmp_path / "model.onnx", **options)
     feeds = {"x": normal(2, 5, options.get("width", 64))}
     # A hundredth of what rounding the input changes, so this also tells whether the two round in the same cases.
@@ -71,6 +79,7 @@ def test_a_product_agrees_with_onnxruntime(tmp_path, options):
 
 @pytest.mark.parametrize("level", [0, 4])
 def test_a_product_in_half_precision(tmp_path, level):
+    skip_where_rows_may_be_rounded(level)
     path = product(tmp_path / "model.onnx", dtype=np.float16, zeros="packed", level=level)
     feeds = {"x": normal(2, 5, 64).astype(np.float16)}
     assert_close(on_engine(path, feeds), on_onnxruntime(path, feeds), 2**-10)
@@ -83,6 +92,7 @@ def test_a_vector_is_multiplied(tmp_path):
 
 @pytest.mark.parametrize(("level", "expected"), [(0, 31), (3, 31), (4, 0)])
 def test_only_the_byte_level_loses_what_is_beside_an_outlier(tmp_path, level, expected):
+    skip_where_rows_may_be_rounded(level)
     codes = np.full((OUTPUTS, 1, 32), 8)
     codes[0, 0, 1:], codes[1, 0, 1:] = 9, 7
     weights = {"codes": packed(codes, 4), "scales": np.ones((OUTPUTS, 1), "f"), "bias": np.zeros(OUTPUTS, "f")}
@@ -93,6 +103,7 @@ def test_only_the_byte_level_loses_what_is_beside_an_outlier(tmp_path, level, ex
 
 
 def test_the_check_sees_the_rounding_that_users_get(tmp_path):
+    skip_where_rows_may_be_rounded(4)
     path = product(tmp_path / "model.onnx", level=4)
     report = burnish.optimize(path, output=tmp_path / "out", precision="fp32", threads=1)
     assert {candidate["status"] for candidate in report["candidates"]} == {"ok"}

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from checkpoints import save_checkpoint, save_sentence_transformer
 from command_line import (
+    LOSSLESS,
     assert_holds_just,
     candidates,
     contents,
@@ -37,7 +38,7 @@ def other_output(tmp_path_factory):
     """That of a model of the same form, with other weights."""
     folder = tmp_path_factory.mktemp("other")
     save_checkpoint(folder / "model", task="text-classification", seed=1)
-    run("optimize", folder / "model", "-o", folder / "out")
+    run("optimize", *LOSSLESS, folder / "model", "-o", folder / "out")
     return folder / "out"
 
 
@@ -59,7 +60,7 @@ def limited(kind, size):
 
 def test_a_crash_and_a_hang_cost_their_candidates(model, output, tmp_path):
     env = with_faulty_workers(tmp_path, {1: HANG, 2: CRASH})
-    report = document("optimize", model, "-o", output, "--timeout", 4, env=env)
+    report = document("optimize", *LOSSLESS, model, "-o", output, "--timeout", 4, env=env)
     assert (statuses(report), report["best"]) == (["ok", "failed", "failed"], "onnx")
     assert "4 s" in candidates(report)["onnx-fused"]["reason"]
     assert "crashed" in candidates(report)["engine"]["reason"]
@@ -68,8 +69,17 @@ def test_a_crash_and_a_hang_cost_their_candidates(model, output, tmp_path):
     assert_holds_just(output, report)
 
 
+def test_a_lossy_candidate_that_crashes_costs_only_itself(model, output, tmp_path):
+    report = document("optimize", model, "-o", output, env=with_faulty_workers(tmp_path, {3: CRASH}))
+    failed = [each for each in report["candidates"] if each["status"] == "failed"]
+    assert [each["name"] for each in failed] == ["engine-int8"]
+    assert "crashed" in failed[0]["reason"]
+    assert {"model.burnish", "model.onnx"} <= set(report["files"])
+    assert_holds_just(output, report)
+
+
 def test_without_its_baseline_no_speedup_is_claimed(model, output, tmp_path):
-    report = document("optimize", model, "-o", output, env=with_faulty_workers(tmp_path, {0: CRASH}))
+    report = document("optimize", *LOSSLESS, model, "-o", output, env=with_faulty_workers(tmp_path, {0: CRASH}))
     assert statuses(report) == ["failed", "ok", "ok"]
     assert report["check"]["values_from"] == "the unfused engine"
     assert candidates(report)["onnx-fused"]["files"] == ["model.onnx"]
@@ -82,7 +92,7 @@ def test_without_its_baseline_no_speedup_is_claimed(model, output, tmp_path):
 )
 def test_the_reference_evaluator_finds_who_is_wrong(model, output, tmp_path, worker, name, expected):
     env = with_faulty_workers(tmp_path, {worker: swap_in_wrong(output, name)})
-    report = document("optimize", model, "-o", output, env=env)
+    report = document("optimize", *LOSSLESS, model, "-o", output, env=env)
     assert statuses(report) == expected
     assert "'logits' is" in report["candidates"][worker]["reason"]
     assert report["candidates"][worker]["files"] == []
@@ -100,7 +110,7 @@ def test_a_wrong_file_is_not_delivered(model, output, tmp_path, command, worker,
 
 def test_when_nothing_passes_the_earlier_result_stays(model, output, tmp_path):
     before = contents(output)
-    result = run("optimize", model, "-o", output, env=with_faulty_workers(tmp_path, {"*": CRASH}), code=1)
+    result = run("optimize", *LOSSLESS, model, "-o", output, env=with_faulty_workers(tmp_path, {"*": CRASH}), code=1)
     assert "nothing was written" in result.stdout
     assert contents(output) == before
 
@@ -108,7 +118,7 @@ def test_when_nothing_passes_the_earlier_result_stays(model, output, tmp_path):
 def test_a_failed_write_costs_its_candidate(model, output):
     sizes = [each["size_bytes"] for each in json.loads((output / "report.json").read_text())["candidates"]]
     limit = limited(resource.RLIMIT_FSIZE, max(sizes) - 100)
-    report = document("optimize", model, "-o", output, **limit)
+    report = document("optimize", *LOSSLESS, model, "-o", output, **limit)
     assert statuses(report) == ["failed" if size == max(sizes) else "ok" for size in sizes]
     assert_holds_just(output, report)
     before = contents(output)
@@ -118,7 +128,7 @@ def test_a_failed_write_costs_its_candidate(model, output):
 
 @pytest.mark.parametrize("options", [{"plain": True}, {"env": {"BURNISH_ORT_LIBRARY": "/absent/libonnxruntime.so"}}])
 def test_without_onnxruntime(model, tmp_path, options):
-    report = document("optimize", model, "-o", tmp_path, **options)
+    report = document("optimize", *LOSSLESS, model, "-o", tmp_path, **options)
     assert (statuses(report), report["best"]) == (["unverified", "unverified", "ok"], "engine")
     assert report["check"]["values_from"] == "the unfused engine"
     assert [each["latency_ms"] is None for each in report["candidates"]] == [True, True, False]
@@ -158,7 +168,7 @@ def test_a_stopped_run_leaves_the_earlier_result(model, output, tmp_path, stop):
     before = contents(output)
     mark = tmp_path / "worker"
     fault = f"echo $$ > {shlex.quote(str(mark))}; while [ -d /proc/$PPID ]; do sleep 0.05; done"
-    process = start("optimize", model, "-o", output, env=with_faulty_workers(tmp_path, {2: fault}))
+    process = start("optimize", *LOSSLESS, model, "-o", output, env=with_faulty_workers(tmp_path, {2: fault}))
     wait_for(lambda: mark.exists() and mark.read_text())
     process.send_signal(stop)
     stderr = process.communicate()[1]
@@ -176,7 +186,9 @@ def test_two_runs_into_one_folder(model, tmp_path):
     output = tmp_path / "out"
     output.mkdir()
     (output / "notes.txt").write_text("mine")
-    processes = [start("optimize", source, "-o", output, "--json") for source in (model, tmp_path / "embedder")]
+    processes = [
+        start("optimize", *LOSSLESS, source, "-o", output, "--json") for source in (model, tmp_path / "embedder")
+    ]
     reports = [json.loads(process.communicate()[0]) for process in processes]
     assert [report["ok"] for report in reports] == [True, True]
     report = json.loads((output / "report.json").read_text())

@@ -81,7 +81,6 @@ def test_a_model_that_cannot_be_fetched(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--precision", "int8"], "int8 is not supported yet"),
         (["--precision", "fp64"], "--precision: expected one of auto, fp32"),
         (["--target", "cuda"], "'cuda' is not a supported target"),
         (["--threads", "0"], "--threads: expected a number from 1"),

@@ -12,7 +12,7 @@ import onnxruntime
 import pytest
 import torch
 from checkpoints import padded_inputs, save_checkpoint, save_sentence_transformer
-from command_line import MINILM, assert_holds_just, candidates, document, run, start, statuses
+from command_line import LOSSLESS, MINILM, assert_holds_just, candidates, document, run, start, statuses
 from transformers import AutoTokenizer
 
 CONTRACT = {"name", "runtime", "precision", "status", "reason", "loss", "latency_ms", "size_bytes", "files"}
@@ -33,7 +33,7 @@ def classifier(tmp_path_factory):
 @pytest.fixture(scope="module")
 def optimized(embedder, tmp_path_factory):
     output = tmp_path_factory.mktemp("optimized") / "deep" / "结果 é"
-    return output, run("optimize", embedder[0], "-o", output)
+    return output, run("optimize", *LOSSLESS, embedder[0], "-o", output)
 
 
 def expected_of(model, inputs):
@@ -67,7 +67,6 @@ def test_optimize_keeps_the_contract(optimized):
     assert report["check"]["values_from"] == "ONNX Runtime"
     assert report["versions"]["onnxruntime"] == onnxruntime.__version__
     assert report["padding_gain"]["speedup"] > 0
-    assert any("stayed lossless" in note for note in report["notes"])
     assert "\r" not in result.stderr
     assert "warning" not in result.stderr
 
@@ -101,7 +100,7 @@ def test_the_page_stands_alone_and_escapes_names(optimized):
 )
 def test_every_task_passes_and_names_its_kind(tmp_path, task, settings, kinds):
     save_checkpoint(tmp_path / "model", "roberta", task, **settings)
-    report = document("optimize", tmp_path / "model", "-o", tmp_path / "out")
+    report = document("optimize", *LOSSLESS, tmp_path / "model", "-o", tmp_path / "out")
     assert statuses(report) == ["ok"] * 3
     assert (report["task"], [each["kind"] for each in report["outputs"]]) == (task, kinds)
     assert (report["padding_gain"] is None) == (task == "text-classification")
@@ -124,7 +123,7 @@ def test_shape_and_padding_reach_both_files(tmp_path):
     model = save_checkpoint(tmp_path / "model")
     output = tmp_path / "out"
     flags = ["--shape", "sequence_length=11", "--shape=batch_size=5", "--padding", "skip"]
-    assert statuses(document("optimize", tmp_path / "model", "-o", output, *flags)) == ["ok"] * 3
+    assert statuses(document("optimize", *LOSSLESS, tmp_path / "model", "-o", output, *flags)) == ["ok"] * 3
     inputs = padded_inputs(model.config)
     expected = expected_of(model, inputs) * inputs["attention_mask"][..., None]
     for session in (
@@ -136,7 +135,9 @@ def test_shape_and_padding_reach_both_files(tmp_path):
 
 
 def test_a_fixed_length_equal_to_the_width_does_not_make_an_embedding_per_token(embedder, tmp_path):
-    report = document("optimize", embedder[0], "-o", tmp_path, "--shape", "sequence_length=24", "--padding", "skip")
+    report = document(
+        "optimize", *LOSSLESS, embedder[0], "-o", tmp_path, "--shape", "sequence_length=24", "--padding", "skip"
+    )
     assert statuses(report) == ["ok"] * 3
     assert [each["name"] for each in report["outputs"] if not each["per_token"]] == ["sentence_embedding"]
 
@@ -242,7 +243,10 @@ def test_a_terminal_gets_a_bar_and_a_function_prints_nothing(classifier, tmp_pat
 
 def test_minilm(tmp_path):
     report = document("optimize", MINILM, "-o", tmp_path)
-    assert statuses(report) == ["ok"] * 3
+    assert statuses(report)[:3] == ["ok"] * 3
+    int8 = candidates(report)["engine-int8"]
+    assert (int8["status"], int8["share_in_precision"]) == ("ok", 1)
+    assert int8["meaning"]["neighbours"]["kept"] > 0.95
     assert report["check"]["noise_floor"] is None
     assert_holds_just(tmp_path, report)
     texts = ["A man is playing the guitar.", "Someone makes music.", "Interest rates rose again."]

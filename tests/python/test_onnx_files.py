@@ -46,7 +46,7 @@ def test_every_family_in_plain_and_fused_form(tmp_path, family, task):
     checkpoint = tmp_path / "checkpoint"
     config = save_checkpoint(checkpoint, family, task).config
     assert burnish.export(checkpoint, tmp_path / "plain")["ok"]
-    report = burnish.optimize(checkpoint, tmp_path / "best")
+    report = burnish.optimize(checkpoint, tmp_path / "best", precision="fp32")
     assert {each["name"]: each["status"] for each in report["candidates"]}["onnx-fused"] == "ok"
     for folder in ["plain", "best"]:
         assert_valid_and_like_the_engine(tmp_path / folder / "model.onnx", checkpoint, config)
@@ -65,7 +65,7 @@ def test_padding_is_skipped_in_an_onnx_file(tmp_path):
     config = save_checkpoint(tmp_path / "checkpoint", task="token-classification").config
     burnish.export(tmp_path / "checkpoint", tmp_path / "plain", no_check=True)
     file, feeds = tmp_path / "plain" / "model.onnx", padded_inputs(config)
-    report = burnish.optimize(file, tmp_path / "out", padding="skip", threads=1)
+    report = burnish.optimize(file, tmp_path / "out", padding="skip", precision="fp32", threads=1)
     assert {each["status"] for each in report["candidates"]} == {"ok"}
     expected = onnxruntime.InferenceSession(file).run(None, feeds)[0] * feeds["attention_mask"][..., None].astype(bool)
     for runtime in [{"device": "cpu"}, {"providers": ["cpu"]}]:

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from command_line import MINILM, contents, run
+from command_line import LOSSLESS, MINILM, contents, run
 from environments import python_of
 
 pytestmark = pytest.mark.slow
@@ -42,8 +42,19 @@ for folder in folders:
 def test_folders_load_unchanged(tmp_path, model, script):
     folders = [tmp_path / "optimize", tmp_path / "export"]
     for folder in folders:
-        run(folder.name, model, "-o", folder)
+        run(folder.name, model, "-o", folder, *(LOSSLESS if folder.name == "optimize" else ()))
     before = contents(tmp_path).keys()
     client = subprocess.run([python_of("optimum"), "-c", PRELUDE + script, model, *folders], capture_output=True)
     assert client.returncode == 0, client.stderr.decode()
     assert contents(tmp_path).keys() == before
+
+
+def test_a_quantized_folder_loads_unchanged(tmp_path):
+    run("optimize", MINILM, "-o", tmp_path, "--precision", "int8", "--onnx-form", "blocks")
+    script = """
+from sentence_transformers import SentenceTransformer
+actual = SentenceTransformer(folders[0], backend="onnx", model_kwargs={"export": False}).encode(texts)
+assert 0 < np.mean(1 - (actual * SentenceTransformer(source).encode(texts)).sum(-1)) < 0.001
+"""
+    client = subprocess.run([python_of("optimum"), "-c", PRELUDE + script, MINILM, tmp_path], capture_output=True)
+    assert client.returncode == 0, client.stderr.decode()

@@ -3,13 +3,13 @@
 import json
 from pydoc_data.topics import topics
 
+import burnish
 import numpy as np
 import onnx
 import pytest
-from command_line import MINILM, assert_holds_just, candidates, refusal, run
-from small_onnx import node, normal, on_onnxruntime, port, save
-
-import burnish
+from checkpoints import WORDS, padded_inputs, save_checkpoint
+from command_line import MINILM, assert_holds_just, candidates, contents, refusal, run
+from small_onnx import FLOAT, INT64, node, normal, on_onnxruntime, port, save
 
 WIDTH = 256
 LAYERS = 6
@@ -188,6 +188,32 @@ def test_a_lossy_result_can_be_built_from_with_a_warning(tmp_path):
     assert any("cannot be undone" in warning for warning in report["warnings"])
 
 
+def test_fixed_sizes_and_skipped_padding_reach_the_lossy_files(tmp_path):
+    config = save_checkpoint(tmp_path / "model", task="token-classification").config
+    flags = {"shape": {"sequence_length": 11, "batch_size": 5}, "padding": "skip", "precision": "int8", "threads": 1}
+    assert burnish.optimize(tmp_path / "model", tmp_path / "out", **flags)["ok"]
+    feeds = padded_inputs(config)
+    [expected] = burnish.InferenceSession(tmp_path / "model").run(None, feeds)
+    real = feeds["attention_mask"].astype(bool)
+    for file in ["model.onnx", "model.burnish"]:
+        [actual] = burnish.InferenceSession(tmp_path / "out" / file).run(None, feeds)
+        assert not actual[~real].any()
+        assert 0 < loss(expected[real], actual[real]) < 0.01
+
+
+def test_flipped_labels_are_shown_and_the_users_text_is_not_stored(tmp_path):
+    save_checkpoint(tmp_path / "model", task="text-classification", num_labels=40)
+    words = np.random.default_rng(0).choice(WORDS, (600, 6))
+    (tmp_path / "texts.txt").write_text("".join(f"{' '.join(row)} secret\n" for row in words))
+    flags = ["--precision", "int4", "--data", tmp_path / "texts.txt", "--threads", 1]
+    result = run("optimize", tmp_path / "model", "-o", tmp_path / "out", *flags)
+    report = json.loads((tmp_path / "out" / "report.json").read_text())
+    flips = candidates(report)[report["best"]]["meaning"]["flips"]
+    assert 0 < flips["count"] < flips["of"] == report["split"]["held_out"]
+    assert " ".join(words[flips["examples"][0]["sample"] - 1]) in result.stdout
+    assert not any(b"secret" in stored for stored in contents(tmp_path / "out").values())
+
+
 @pytest.mark.slow
 def test_what_auto_picks_for_minilm_holds_on_other_text(tmp_path):
     from sentence_transformers import SentenceTransformer
@@ -201,3 +227,88 @@ def test_what_auto_picks_for_minilm_holds_on_other_text(tmp_path):
     actual = embedder.encode(texts)
     assert loss(expected, actual) < 0.001
     np.testing.assert_array_equal(embedder.encode(texts[5:6])[0], actual[5])
+
+
+@pytest.mark.parametrize("length", [1, 128])
+def test_each_precision_is_timed_at_the_length_that_was_asked_for(tmp_path, length):
+    shape = [1, "length", WIDTH]
+    nodes, weights = [node("MatMul", ["x", "w"], ["y"])], {"w": normal(WIDTH, WIDTH)}
+    model = save(tmp_path / "m.onnx", nodes, [port("x", shape)], [port("y", shape)], weights)
+    report = burnish.optimize(model, tmp_path / "out", precision="int4", workload={"length": length}, threads=1)
+    assert report["workload"]["sizes"] == {"length": length}
+    int4 = candidates(report)["onnx-int4-blocks"]
+    assert int4["speedup"] == pytest.approx(candidates(report)["onnx"]["latency_ms"] / int4["latency_ms"])
+
+
+def small_head(folder, last, shape, name="logits", dtype=FLOAT, width=4):
+    """One layer on x[n, 64], and 36 samples for it."""
+    nodes = [node("MatMul", ["x", "w"], ["h"]), last]
+    weights = {"w": normal(64, width) / 4, "axis": np.int64([1])}
+    np.savez(folder / "data.npz", x=normal(36, 64, seed=5))
+    return save(folder / "m.onnx", nodes, [port("x", ["n", 64])], [port(name, shape, dtype)], weights)
+
+
+def int4_report(model, **flags):
+    flags = {"data": model.parent / "data.npz", "precision": "int4", "threads": 1, **flags}
+    return burnish.optimize(model, model.parent / "out", **flags)
+
+
+def test_a_lone_logit_is_a_score(tmp_path):
+    report = int4_report(small_head(tmp_path, node("Squeeze", ["h", "axis"], ["logits"]), ["n"], width=1))
+    assert report["outputs"][0]["kind"] == "scores"
+    assert candidates(report)["engine-int4"]["loss"] > 1e-4
+
+
+@pytest.mark.parametrize(("op", "kind"), [("Identity", "logits"), ("Softmax", "tensor")])
+def test_the_task_names_the_kind_of_an_output(tmp_path, op, kind):
+    model = small_head(tmp_path, node(op, ["h"], ["y"]), ["n", 4], "y")
+    assert int4_report(model, task="text-classification", no_check=True)["outputs"][0]["kind"] == kind
+
+
+def test_copies_that_fill_a_fixed_batch_do_not_count(tmp_path):
+    model = small_head(tmp_path, node("Identity", ["h"], ["logits"]), ["n", 4])
+    # Twelve samples go five times into 60 rows, so calibration sees the same means.
+    free, fixed = (candidates(int4_report(model, shape=shape))["engine-int4"] for shape in [None, {"n": 60}])
+    assert fixed["loss"] == pytest.approx(free["loss"], rel=0.01)
+    assert fixed["meaning"]["flips"]["of"] == 12
+
+
+def test_too_few_integers_to_judge_by_get_a_warning(tmp_path):
+    model = small_head(tmp_path, node("ArgMax", ["h"], ["label"], axis=1, keepdims=0), ["n"], "label", INT64)
+    assert any("too few to show a share of 0.01" in each for each in int4_report(model)["warnings"])
+
+
+def test_samples_that_the_baseline_cannot_answer_are_left_out(tmp_path):
+    model = small_head(tmp_path, node("Identity", ["h"], ["logits"]), ["n", 4])
+    x = normal(1200, 64)
+    # The lossless check runs 32 of the 150 batches, and none of these.
+    x[[row for batch in range(32) for row in range(8 * (batch * 150 // 32 + 1), 8 * (batch * 150 // 32 + 1) + 2)]] = (
+        np.nan
+    )
+    np.savez(tmp_path / "data.npz", x=x)
+    report = int4_report(model, precision="int8")
+    assert candidates(report)["engine-int8"]["loss"] < 0.01
+    assert any("no answer for" in line for line in report["check"]["not_checked"])
+
+
+def test_a_lone_calibration_sample_is_not_stored(tmp_path):
+    model = small_head(tmp_path, node("Identity", ["h"], ["logits"]), ["n", 4])
+    rows = normal(3, 64)
+    np.savez(tmp_path / "data.npz", x=rows)
+    assert int4_report(model, precision="int8")["ok"]
+    assert not any(row.tobytes() in stored for row in rows for stored in contents(tmp_path / "out").values())
+
+
+def test_an_unchecked_bf16_file_loads(tmp_path):
+    model = residual_chain(tmp_path)
+    burnish.optimize(model, tmp_path / "out", precision="bf16", no_check=True)
+    assert 0 < loss(on_onnxruntime(model, UNSEEN)[0], on_onnxruntime(tmp_path / "out" / "model.onnx", UNSEEN)[0]) < 1e-4
+
+
+def test_a_model_that_has_the_named_precision_already_fills_the_order(tmp_path):
+    nodes, weights = [node("MatMul", ["x", "w"], ["y"])], {"w": normal(8, 8).astype(np.float16)}
+    ports = [[port(name, ["n", 8], onnx.TensorProto.FLOAT16)] for name in "xy"]
+    model = save(tmp_path / "m.onnx", nodes, *ports, weights)
+    report = burnish.optimize(model, tmp_path / "out", precision="fp16", threads=1)
+    assert ({each["precision"] for each in report["candidates"]}, report["split"]) == ({"fp16"}, None)
+    assert not any("fp16" in warning for warning in report["warnings"])

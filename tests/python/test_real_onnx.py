@@ -30,7 +30,7 @@ def test_answers(name, tmp_path):
     session = burnish.InferenceSession(path, device="cpu")
     feeds = {port.name: INPUTS[port.name] for port in session.get_inputs()}
     expected = on_onnxruntime(path, feeds)
-    report = burnish.optimize(path, tmp_path / "out")
+    report = burnish.optimize(path, tmp_path / "out", precision="fp32")
     assert set(statuses(report)) == {"ok"}, report["warnings"]
     assert (report["check"]["values_from"], report["check"]["probes"] >= 5) == ("ONNX Runtime", True)
 

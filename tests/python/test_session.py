@@ -35,7 +35,7 @@ def checkpoint(root, reference):
 
 @pytest.fixture(scope="module")
 def optimized(root, checkpoint):
-    assert burnish.optimize(checkpoint, root / "optimized")["ok"]
+    assert burnish.optimize(checkpoint, root / "optimized", precision="fp32")["ok"]
     return root / "optimized"
 
 

@@ -142,7 +142,7 @@ def test_plain_encoder_gets_mean_pooling(tmp_path):
 @pytest.mark.parametrize("shape", [None, {"batch_size": 3, "sequence_length": 48}], ids=["dynamic", "fixed"])
 def test_optimized_folder(tmp_path, shape):
     theirs = save_sentence_transformer(tmp_path / "in", include_prompt=False, dense=[{"out_features": 10}])
-    assert burnish.optimize(tmp_path / "in", tmp_path / "out", shape=shape)["ok"]
+    assert burnish.optimize(tmp_path / "in", tmp_path / "out", shape=shape, precision="fp32")["ok"]
     for name, options in [("", {}), ("", {"providers": ["CPUExecutionProvider"]}), ("model.burnish", {})]:
         ours = burnish.Embedder(tmp_path / "out" / name, **options)
         for prompt in [None, "query: "]:

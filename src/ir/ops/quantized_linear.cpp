@@ -137,6 +137,10 @@ ConstantPtr float_weights(const Graph& graph, const Attributes& attributes, cons
 
 // In two stages, so that a target which cannot prepare the input itself may still multiply by the narrow weights.
 Values decompose(Builder& b, const Attributes& attributes, const Values& inputs) {
+  // In a graph with an origin, a node that its rule refused is still there.
+  Types types(inputs.size());
+  std::ranges::transform(inputs, types.begin(), [&](ValueId input) { return b.type(input); });
+  infer({attributes, types});
   ValueId x = transformed_input(b, attributes, inputs);
   const std::string& activations = attributes.string("activations");
   if (activations == "bfloat16") x = b.cast(b.cast(x, DType::kBFloat16), DType::kFloat32);

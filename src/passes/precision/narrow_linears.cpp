@@ -15,6 +15,8 @@ namespace burnish {
 namespace {
 
 constexpr int64_t kLargestRotation = 128;
+// The mean of fewer says little of other inputs, and would store the user's own.
+constexpr int64_t kLeastRowsOfMean = 8;
 // Their product, with 2 for the rounding of the activations, fits 16 bits. The weights get the larger share, as their
 // errors do not average out over tokens.
 constexpr int64_t kActivationNormLimit = 160;
@@ -64,8 +66,9 @@ class LayerQuantizer {
         block_(format.block_size > 0 ? format.block_size : std::gcd(depth_, kLargestRotation)),
         rotation_(format.rotates ? block_ : 1) {
     if (moments != nullptr && moments->rows > 0) {
-      centre_ = moments->mean;
-      factors_ = equalizing_factors(graph, layer, *moments, format.rotates ? Balance::kDeviation : Balance::kLargest);
+      if (moments->rows >= kLeastRowsOfMean) centre_ = moments->mean;
+      factors_ = equalizing_factors(graph, layer, *moments,
+                                    format.rotates && !centre_.empty() ? Balance::kDeviation : Balance::kLargest);
     }
     if (format.rotates) flip_signs();
     if (!centre_.empty()) make_feedback(moments->products);

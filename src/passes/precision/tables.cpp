@@ -27,7 +27,9 @@ class Grid {
   uint8_t code(float value) const { return scale_ > 0 ? clamped(value / scale_ + static_cast<float>(zero_)) : zero_; }
 
  private:
-  uint8_t clamped(float level) const { return static_cast<uint8_t>(std::min(top_, std::max(0.0F, level)) + 0.5F); }
+  uint8_t clamped(float level) const {
+    return static_cast<uint8_t>(std::lround(std::min(top_, std::max(0.0F, level))));
+  }
 
   float top_;
   float scale_;

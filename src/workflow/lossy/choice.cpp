@@ -18,8 +18,7 @@ Entrant* winner_of(const std::vector<Entrant*>& entrants) {
   return winner ? entrants[*winner] : nullptr;
 }
 
-}  // namespace
-
+// The first wins ties, as a lossless one does against a lossy one. Where none was timed, the first lossless one.
 Entrant* fastest_inside_budget(std::span<Entrant* const> entrants) {
   std::vector<Entrant*> lossless;
   std::ranges::copy_if(entrants, std::back_inserter(lossless),
@@ -34,7 +33,10 @@ Entrant* fastest_inside_budget(std::span<Entrant* const> entrants) {
   return winner_of(finalists);
 }
 
+// The fastest inside the budget, else the most accurate.
 Entrant* best_for_order(std::span<Entrant* const> entrants) {
+  const auto fills = [](const Entrant* each) { return each->candidate.share_in_precision >= kLeastShareOfOrder; };
+  const bool can_be_filled = std::ranges::any_of(entrants, fills);
   const auto rank = [](const Entrant* each) {
     const bool fits = each->grade && each->grade->fits();
     const double share = each->grade ? each->grade->share() : INFINITY;
@@ -43,25 +45,60 @@ Entrant* best_for_order(std::span<Entrant* const> entrants) {
   };
   Entrant* best = nullptr;
   for (Entrant* each : entrants) {
-    if (each->is_lossy() && each->deliverable() && (best == nullptr || rank(each) < rank(best))) best = each;
+    if (each->is_lossy() && each->deliverable() && (fills(each) || !can_be_filled) &&
+        (best == nullptr || rank(each) < rank(best)))
+      best = each;
   }
   return best;
 }
 
-void reject_over_budget(std::span<Entrant> entrants, std::span<Entrant* const> results) {
-  for (Entrant& each : entrants) {
-    if (!each.standing() || !each.grade || each.grade->fits() || std::ranges::count(results, &each) > 0) continue;
-    each.drop(Status::kRejected, each.grade->shortfall);
+// Of one runtime, or with no name of all.
+Entrant* choose(std::span<Entrant> entrants, std::string_view runtime, const BuildOptions& options) {
+  std::vector<Entrant*> field;
+  for (Entrant& entrant : entrants) {
+    if (runtime.empty() || entrant.candidate.runtime == runtime) field.push_back(&entrant);
   }
+  if (!orders_loss(options)) return fastest_inside_budget(field);
+  if (Entrant* ordered = best_for_order(field)) return ordered;
+  // An order that was tried and could not be filled fails the job. A runtime that cannot fill it stays lossless.
+  return runtime.empty() && std::ranges::any_of(entrants, &Entrant::is_lossy) ? nullptr : fastest_inside_budget(field);
 }
 
-void warn_of_result(const Entrant& result, const BuildOptions& options, Progress& progress) {
+}  // namespace
+
+Results choose_results(std::span<Entrant> entrants, const BuildOptions& options) {
+  Results results{choose(entrants, "", options)};
+  Entrant* const best = results.best;
+  for (const std::string_view runtime : {"onnxruntime", "burnish"}) {
+    // The engine's file would have other types than were asked for.
+    if (best == nullptr || (runtime == "burnish" && !options.keep_io_types && best->is_lossy())) continue;
+    Entrant* const result = best->candidate.runtime == runtime ? best : choose(entrants, runtime, options);
+    if (result != nullptr) results.delivered.push_back(result);
+  }
+  for (Entrant& each : entrants) {
+    const bool misses = each.standing() && each.grade && !each.grade->fits();
+    if (misses && std::ranges::count(results.delivered, &each) == 0)
+      each.drop(Status::kRejected, each.grade->shortfall);
+  }
+  return results;
+}
+
+void warn_of_result(const Entrant& result, const Timing& baseline, const BuildOptions& options, Progress& progress) {
   const Candidate& candidate = result.candidate;
   for (const std::string& warning : result.warnings) progress.warn(warning);
   if (result.grade && !result.grade->fits()) {
     progress.warn(text("{} is written as you asked, but is over budget: {}", candidate.name, result.grade->shortfall));
   }
-  if (orders_loss(options) && candidate.share_in_precision.value_or(1) < kLeastShareOfOrder) {
+  if (!orders_loss(options)) return;
+  if (candidate.precision != options.precision) {
+    progress.warn(
+        text("{} stays lossless, as it has no usable form in {}", candidate.files.front(), options.precision));
+  }
+  if (result.is_lossy() && clearly_faster(baseline, result.timing)) {
+    progress.warn(text("{} is written as you asked, but is slower than the baseline: {:.2f}x", candidate.name,
+                       baseline.seconds() / result.timing.seconds()));
+  }
+  if (candidate.share_in_precision.value_or(1) < kLeastShareOfOrder) {
     progress.warn(text("only {:.0f}% of the matmul weights of {} are in {}", 100 * *candidate.share_in_precision,
                        candidate.name, candidate.precision));
   }

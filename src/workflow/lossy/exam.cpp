@@ -1,14 +1,25 @@
 #include "workflow/lossy/exam.h"
 
+#include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "measure/comparison.h"
 #include "workflow/lossy/sample_split.h"
 #include "workflow/verify_lossy.h"
 
 namespace burnish {
 namespace {
+
+// Without the copies that fill a batch of fixed size.
+TensorView own_rows(TensorView tensor, const std::vector<int64_t>& samples) {
+  if (tensor.shape.rank() > 0 && tensor.shape[0] == std::ssize(samples)) {
+    tensor.shape[0] = std::find(samples.begin() + 1, samples.end(), samples.front()) - samples.begin();
+  }
+  return tensor;
+}
 
 LossMeter meter_for(const Subject& subject, size_t position, std::span<const Answers> right,
                     std::span<const Answers> given) {
@@ -18,7 +29,10 @@ LossMeter meter_for(const Subject& subject, size_t position, std::span<const Ans
     const Tensor& expected = right[batch].outputs[position];
     const Tensor& actual = given[batch].outputs[position];
     if (actual.shape != expected.shape) fail("'{}' has the shape {}, not {}", role.name, actual.shape, expected.shape);
-    meter.add(expected, actual, role.per_token ? find_tensor(right[batch].inputs, subject.mask) : nullptr);
+    const std::vector<int64_t>& samples = right[batch].samples;
+    const Tensor* padding = role.per_token ? find_tensor(right[batch].inputs, subject.mask) : nullptr;
+    const TensorView mask = padding != nullptr ? own_rows(*padding, samples) : TensorView();
+    meter.add(own_rows(expected, samples), own_rows(actual, samples), mask.present() ? &mask : nullptr);
   }
   return meter;
 }
@@ -33,11 +47,41 @@ std::string shortfall_of(const OutputRole& role, double loss, double allowed) {
 
 Exam::Exam(const Subject& subject, const Samples& samples, std::span<const int64_t> indices, const Runner& baseline)
     : subject_(subject), samples_(samples) {
-  for (std::vector<int64_t>& group : group_samples(samples, indices)) {
-    Batch inputs = samples.batch_of(group);
-    std::vector<Tensor> outputs = run(baseline, inputs);
-    right_.push_back({std::move(group), std::move(inputs), std::move(outputs)});
+  std::string objection;
+  const auto ask = [&](const std::vector<int64_t>& group) {
+    try {
+      Batch inputs = samples.batch_of(group);
+      std::vector<Tensor> outputs = run(baseline, inputs);
+      if (std::ranges::any_of(outputs, [](const Tensor& output) { return output.present() && holds_nan(output); })) {
+        fail("it gives NaN");
+      }
+      right_.push_back({group, std::move(inputs), std::move(outputs)});
+      size_ += std::ssize(std::set(group.begin(), group.end()));
+      return true;
+    } catch (const Error& error) {
+      objection = error.what();
+      return false;
+    }
+  };
+  for (const std::vector<int64_t>& group : group_samples(samples, indices)) {
+    if (ask(group)) continue;
+    for (const int64_t sample : std::set(group.begin(), group.end())) ask(group_samples(samples, {&sample, 1}).front());
   }
+  if (right_.empty()) fail("the baseline has no answer for the samples: {}", objection);
+}
+
+std::optional<std::string> Exam::doubt() const {
+  // With no difference among n, the true share is likely to be under 3 / n.
+  constexpr double kRuleOfThree = 3;
+  for (size_t position = 0; position < subject_.outputs.size(); ++position) {
+    const OutputRole& role = subject_.outputs[position];
+    if (!role.counted || role.kind != OutputKind::kIntegers) continue;
+    int64_t count = 0;
+    for (const Answers& batch : right_) count += own_rows(batch.outputs[position], batch.samples).count();
+    if (static_cast<double>(count) * role.budget >= kRuleOfThree) continue;
+    return text("only {} values of '{}' were held out, too few to show a share of {}", count, role.name, role.budget);
+  }
+  return std::nullopt;
 }
 
 std::vector<Tensor> Exam::run(const Runner& runner, const Batch& inputs) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,8 +30,13 @@ struct Grade {
 /// Samples with the baseline's answers.
 class Exam {
  public:
-  /// `subject` and `samples` must outlive this.
+  /// `subject` and `samples` must outlive this. Samples that the baseline cannot answer, or gives NaN for, are left
+  /// out.
   Exam(const Subject& subject, const Samples& samples, std::span<const int64_t> indices, const Runner& baseline);
+
+  int64_t size() const { return size_; }
+  /// Why it is too short to tell whether a model is inside the budget, if it is.
+  std::optional<std::string> doubt() const;
 
   std::vector<Answers> answers_of(const Runner& runner) const;
   /// With a `margin` under 1, only that share of each budget is allowed.
@@ -43,6 +49,7 @@ class Exam {
   const Subject& subject_;
   const Samples& samples_;
   std::vector<Answers> right_;
+  int64_t size_ = 0;
 };
 
 }  // namespace burnish

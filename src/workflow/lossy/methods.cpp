@@ -37,12 +37,14 @@ std::vector<std::unique_ptr<Method>> methods_for(const Workpiece& work) {
   if (wanted("int8") && in_form("blocks") && options.calibration.empty())
     add(Form::kFusedOnnx, {kInt8, kInt8, 32, false});
   if (options.precision == "int4") add(Form::kFusedOnnx, {kInt4, kInt8, 32, false});
-  if (wanted("int8") && in_form("qdq")) methods.push_back(onnx_int8_method(work, Int8Form::kQdq));
+  // Static int8 is calibrated on the engine.
+  if (wanted("int8") && in_form("qdq") && (work.runs_on_engine || !options.onnx_form.empty()))
+    methods.push_back(onnx_int8_method(work, Int8Form::kQdq));
   if (options.onnx_form == "qoperator") methods.push_back(onnx_int8_method(work, Int8Form::kQOperator));
   if (options.onnx_form == "dynamic") methods.push_back(onnx_int8_method(work, Int8Form::kDynamic));
   if (options.precision == "fp16") methods.push_back(onnx_half_method(work, kFloat16));
-  if (options.precision == "bf16") methods.push_back(onnx_half_method(work, kBFloat16));
   if (options.precision == "bf16" && options.keep_io_types) methods.push_back(onnx_bf16_weights_method(work));
+  if (options.precision == "bf16") methods.push_back(onnx_half_method(work, kBFloat16));
   return methods;
 }
 
@@ -61,6 +63,25 @@ void check_precision_flags(const BuildOptions& options) {
   if (!options.keep_io_types && precision != "fp16" && precision != "bf16") {
     fail("--keep-io-types=false needs --precision fp16 or bf16");
   }
+}
+
+std::string precision_of(const Graph& graph) {
+  std::map<std::string, int64_t> counts = {{"fp32", 0}};
+  for_each_node(graph.body, [&](const Node& node) {
+    const auto* bits = std::get_if<int64_t>(node.attributes.find("bits"));
+    // A table may be the largest weight, and says nothing of how the model multiplies.
+    for (const ValueId input : node.op.starts_with("Gather") ? Values() : node.inputs) {
+      const ConstantPtr weight = graph.constant(input);
+      if (!weight || weight->shape().rank() < 2 || !is_real(weight->dtype()) || weight->dtype() == DType::kBool)
+        continue;
+      const bool floats = is_floating(weight->dtype());
+      const int64_t width = bits != nullptr && !floats ? std::max<int64_t>(*bits, 1) : bit_width(weight->dtype());
+      if (width > 16 && weight->dtype() != DType::kFloat32) continue;
+      counts[floats ? precision_name(weight->dtype()) : text("int{}", width)] += 8 * weight->size_bytes() / width;
+    }
+  });
+  const auto most = std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
+  return most->second > counts["fp32"] ? most->first : "fp32";
 }
 
 bool orders_loss(const BuildOptions& options) { return options.precision != "auto" && options.precision != "fp32"; }

@@ -130,7 +130,10 @@ std::vector<std::vector<int64_t>> group_samples(const Samples& samples, std::spa
     if (groups.empty() || !has_room(groups.back())) groups.emplace_back();
     groups.back().push_back(sample);
   }
-  if (fixed && !groups.empty()) groups.back().resize(most_rows, order.back());
+  if (fixed && !groups.empty()) {
+    Indices& last = groups.back();
+    for (size_t copied = 0; last.size() < most_rows; ++copied) last.push_back(last[copied]);
+  }
   return groups;
 }
 

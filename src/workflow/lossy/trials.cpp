@@ -37,7 +37,7 @@ class Trials {
               layers_of(graph_),
               {},
               false,
-              engine_obstacle(setting.subject.graph()).empty(),
+              setting.engine_is_sound && engine_obstacle(setting.subject.graph()).empty(),
               setting.options,
               progress,
               &setting.subject.graph()},
@@ -52,8 +52,9 @@ class Trials {
     }
     plan_samples();
     std::vector<std::unique_ptr<Method>> methods = methods_for(work_);
-    std::erase_if(methods,
-                  [&](const auto& method) { return setting_.engine_only && method->traits().form != Form::kEngine; });
+    std::erase_if(methods, [&](const auto& method) {
+      return method->traits().form == Form::kEngine ? !setting_.engine_is_sound : setting_.engine_only;
+    });
     double largest_share = 0;
     for (const auto& method : methods) largest_share = std::max(largest_share, share_of(layers_for(*method)));
     for (std::unique_ptr<Method>& method : methods) {
@@ -81,8 +82,16 @@ class Trials {
     plan_.emplace(setting_.subject, *setting_.samples, all_layers_);
     work_.calibration = plan_->calibration();
     work_.realistic = setting_.samples->realistic();
-    if (setting_.baseline == nullptr) return;
+  }
+
+  void record_split(const Exam& held_out) {
+    if (report_.split) return;
     report_.split = plan_->record();
+    if (const int64_t unanswered = report_.split->held_out - held_out.size(); unanswered > 0) {
+      report_.check.not_checked.push_back(
+          text("The baseline has no answer for {} of the held-out samples.", unanswered));
+      report_.split->held_out = held_out.size();
+    }
     if (plan_->overlaps()) progress_.warn("there are too few samples to hold any out, so the loss may be understated");
     if (!work_.realistic) progress_.warn("the loss was measured on made-up inputs; give real ones with --data");
   }
@@ -225,6 +234,9 @@ class Trials {
   void conclude(Entrant& entrant, Method& method, const Mix& mix) {
     Candidate& candidate = entrant.candidate;
     const Exam& exam = plan_->held_out(*setting_.baseline);
+    record_split(exam);
+    if (const auto doubt = exam.doubt())
+      entrant.warnings.push_back(text("{} may be over budget: {}", candidate.name, *doubt));
     const std::vector<Answers> answers = worst_answers(exam, entrant, method, mix);
     const Grade& grade = entrant.grade.emplace(exam.grade(answers));
     if (std::isfinite(grade.loss)) {
@@ -269,7 +281,8 @@ class Trials {
 
 std::vector<Entrant> try_precisions(const TrialSetting& setting, Workshop& workshop, Report& report,
                                     Progress& progress) {
-  if (setting.options.precision == "fp32") return {};
+  const std::string& asked = setting.options.precision;
+  if (asked == "fp32" || (asked == precision_of(setting.subject.graph()) && setting.options.keep_io_types)) return {};
   return Trials(setting, workshop, report, progress).run();
 }
 

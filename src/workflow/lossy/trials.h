@@ -21,6 +21,8 @@ struct TrialSetting {
   std::span<const AnsweredProbe> probes;
   /// Whether a running candidate is faster than the lossless ones of its runtime. `auto` mixes only those that are.
   std::function<bool(const Entrant&)> gains_speed;
+  /// Calibration runs the engine in this process, which it must not do where that failed in a worker.
+  bool engine_is_sound = true;
   bool engine_only = false;
 };
 

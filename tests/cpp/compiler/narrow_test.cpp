@@ -29,7 +29,7 @@ Graph narrowed(const Graph& graph, const LinearFormat& format) {
   for (const Layer& layer : layers) {
     all.push_back(&layer);
     const size_t width = graph.type(layer.input).fixed(-1);
-    const InputMoments moments{1, std::vector(width, 1.0F), std::vector(width, 2.0F), std::vector(width, 3.0F)};
+    const InputMoments moments{100, std::vector(width, 1.0F), std::vector(width, 2.0F), std::vector(width, 3.0F)};
     made.merge(narrow_layer(graph, layer, format, format.activations == DType::kInt8 ? &moments : nullptr, pool));
   }
   return with_narrow_linears(graph, all, made);
@@ -167,6 +167,19 @@ TEST_P(NarrowKernels, KeepWhatIsNotFiniteToItsOwnRow) {
   for (const LinearFormat& format : kFormats) {
     const std::vector<double> y = values_of(Engine(narrowed(source, format), GetParam()).run({x})[0]);
     for (size_t i = 0; i < y.size(); ++i) EXPECT_EQ(std::isfinite(y[i]), i >= 8) << i;
+  }
+}
+
+TEST(QuantizedLinear, OfSizesThatDoNotFitIsRefusedInAnImportedGraph) {
+  for (const Attributes& wrong :
+       {Attributes{{"block_size", 64}}, {{"block_size", 32}, {"bits", 4}}, {{"block_size", 32}, {"rotation", 0}}}) {
+    RandomGraph b;
+    b.set_origin(std::make_shared<Origin>());
+    const ValueId weights = b.constant(Constant::of(random_tensor({4, 64}, 1, 0, 255, DType::kUint8)));
+    b.output("y", b.op("QuantizedLinear",
+                       {b.input("x", floats({kLength, 64})), weights, ValueId::kNone, b.weight({4, 2})}, wrong));
+    const Graph graph = b.finish();
+    EXPECT_THROW(Engine(graph).run({b.floats({1, 64})}), Error);
   }
 }
 

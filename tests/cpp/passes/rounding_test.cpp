@@ -95,7 +95,7 @@ TEST(Rounding, NoStrandPassesItsLimit) {
 }
 
 TEST(Rounding, SurvivesSamplesThatShowNothing) {
-  const Tensor constant = random_tensor({3, kWidth}, 0, 2, 2);
+  const Tensor constant = random_tensor({16, kWidth}, 0, 2, 2);
   const InputMoments moments = moments_of(constant, true);
   EXPECT_LT(squared_error({}, &moments), 2 * squared_error({}, nullptr));
 }

@@ -12,7 +12,9 @@ std::vector<std::string> kept_of(const std::vector<int>& costs, int64_t most_kep
   std::vector<Layer> layers(costs.size());
   LayerList all(costs.size());
   for (size_t i = 0; i < costs.size(); ++i) {
-    all[i] = &(layers[i] = {.kind = Layer::Kind::kLinear, .name = std::to_string(costs[i]), .weights = 10});
+    all[i] =
+        &(layers[i] = {
+              .kind = Layer::Kind::kLinear, .name = std::to_string(costs[i]), .input = ValueId::kNone, .weights = 10});
   }
   const auto grade = [](const LayerList& lowered) {
     Grade result{.budget = 10};
