@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ranges>
 
 #include "base/atomic_file.h"
@@ -150,15 +151,21 @@ class Optimization {
 
   // By a rough timing, which only decides where effort goes.
   bool gains_speed(const Entrant& lossy) const {
-    constexpr int kCalls = 3;
-    const auto outputs = counted_outputs(signature_of(subject_.graph()));
-    const auto seconds = [&](const Entrant& entrant) { return std::ranges::min(contender(entrant, outputs)(kCalls)); };
+    constexpr int kRounds = 4;
     // The last of a runtime's is the most rewritten.
     const auto lossless = entrants_ | std::views::reverse;
     const auto rival = std::ranges::find_if(lossless, [&](const Entrant& each) {
       return each.runner && each.candidate.runtime == lossy.candidate.runtime;
     });
-    return lossy.runner && (rival == lossless.end() || seconds(lossy) < seconds(*rival));
+    if (!lossy.runner || rival == lossless.end()) return lossy.runner != nullptr;
+    const auto outputs = counted_outputs(signature_of(subject_.graph()));
+    double own = INFINITY;
+    double other = INFINITY;
+    for (int round = 0; round < kRounds; ++round) {
+      own = std::min(own, contender(lossy, outputs)(1).front());
+      other = std::min(other, contender(*rival, outputs)(1).front());
+    }
+    return own < other;
   }
 
   // The real files are timed, and not those whose random operators were settled for the check.

@@ -282,9 +282,7 @@ def test_samples_that_the_baseline_cannot_answer_are_left_out(tmp_path):
     model = small_head(tmp_path, node("Identity", ["h"], ["logits"]), ["n", 4])
     x = normal(1200, 64)
     # The lossless check runs 32 of the 150 batches, and none of these.
-    x[[row for batch in range(32) for row in range(8 * (batch * 150 // 32 + 1), 8 * (batch * 150 // 32 + 1) + 2)]] = (
-        np.nan
-    )
+    x[[8 * (batch * 150 // 32 + 1) for batch in range(32)], 0] = np.nan
     np.savez(tmp_path / "data.npz", x=x)
     report = int4_report(model, precision="int8")
     assert candidates(report)["engine-int8"]["loss"] < 0.01

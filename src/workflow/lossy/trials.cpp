@@ -145,6 +145,7 @@ class Trials {
       bool selected = may_mix && selection_grade(entrant, method, mix).fits();
       if (may_mix && !selected) {
         progress_.step(text("finding the layers that {} must leave in fp32", traits.name));
+        mixed_.insert(entrant.form);
         Mix found = search(method, mix.lowered);
         selected = !found.lowered.empty();
         if (selected) build(entrant, method, mix = std::move(found));
@@ -203,16 +204,16 @@ class Trials {
     const Grade grade = selection_grade(entrant, method, mix);
     if (grade.fits()) return;
     entrant.grade->shortfall = text(
-        "it leaves too little margin: its loss on the selection samples is {:.2g}, and may be {:.0f}% of the budget of "
-        "{}",
-        grade.loss, 100 * plan_->margin(), grade.budget);
+        "it leaves too little margin: on the selection samples, with a loss of {:.2g}, {} {:.0f}% of the budget of {}",
+        grade.loss, grade.has_outliers ? "too many pass ten times" : "it is over", 100 * plan_->margin(), grade.budget);
   }
 
   bool is_worth_mixing(const Entrant& entrant, const Mix& whole) {
+    // A mix of any other precision would hardly be faster than int8.
+    if (!ordered_ && entrant.candidate.precision != "int8") return false;
     if (!work_.runs_on_engine || whole.lowered.size() < 2 || most_kept(whole.lowered) < 0) return false;
     // A mix can only be slower than the whole, and a search takes long, so `auto` allows each runtime one.
-    return ordered_ ||
-           (!mixed_.contains(entrant.form) && setting_.gains_speed(entrant) && mixed_.insert(entrant.form).second);
+    return ordered_ || (!mixed_.contains(entrant.form) && setting_.gains_speed(entrant));
   }
 
   int64_t most_kept(const LayerList& layers) const {
