@@ -14,11 +14,6 @@ namespace {
 
 using cpu::RowLayout;
 
-int64_t block_or_all(const Node& node, std::string_view name, int64_t depth) {
-  const int64_t block = node.attributes.integer(name);
-  return block == 0 ? depth : block;
-}
-
 // The file's word is not taken for it, as a wrong one would give wrong answers.
 bool strands_fit_16_bits(const Graph& graph, const Node& linear, Isa isa) {
   // Rounding lengthens a strand by at most half a level in each of its 16 elements.
@@ -72,14 +67,14 @@ bool has_narrow_kernel(const Graph& graph, const Node& node) {
   const TensorType& bias = graph.type(node.input(ops::kLinearBias));
   if (weight.dim(0) == 0 || (bias.present() && bias.dim(0) != weight.dim(0))) return false;
   const int64_t depth = ops::weight_depth(node.attributes, weight);
-  const int64_t weight_block = block_or_all(node, "block_size", depth);
+  const int64_t weight_block = ops::block_of(node.attributes, "block_size", depth);
   const std::string& activations = node.attributes.string("activations");
   if (activations == "float32") return !transforms(node) && weight_block % 8 == 0;
   const int64_t width = graph.type(node.inputs[0]).fixed(-1);
   if (activations == "bfloat16") {
     return !transforms(node) && weight.dtype == DType::kBFloat16 && depth - width < cpu::kChunk;
   }
-  const int64_t block = block_or_all(node, "activation_block", depth);
+  const int64_t block = ops::block_of(node.attributes, "activation_block", depth);
   const int64_t rotation = node.attributes.integer("rotation");
   return weight.dtype == DType::kUint8 && block % cpu::kChunk == 0 && block <= cpu::kLargestBlock &&
          depth - width < block && (weight_block == depth || weight_block == block) &&
@@ -99,7 +94,7 @@ GemmInput encode_input(Rewriter& b, const Node& linear, Isa isa) {
   if (activations == "int8") {
     encoding = {{.kind = cpu::byte_rows_for(isa, !has_byte_dot(isa) && strands_fit_16_bits(graph, linear, isa)),
                  .depth = depth,
-                 .block = block_or_all(linear, "activation_block", depth),
+                 .block = ops::block_of(linear.attributes, "activation_block", depth),
                  .weight_bits = linear.attributes.integer("bits")},
                 linear.attributes.integer("rotation"),
                 linear.attributes.integer("norm_limit")};

@@ -12,13 +12,6 @@ namespace {
 constexpr ValueId kNone = ValueId::kNone;
 constexpr int64_t kLargestRotation = 1024;
 
-// Zero stands for the whole depth.
-int64_t block_of(const Attributes& attributes, std::string_view name, int64_t depth) {
-  const int64_t block = attributes.integer(name);
-  if (block < 0 || (block > 0 && depth % block != 0)) fail("{} is {}, which does not divide {}", name, block, depth);
-  return block == 0 ? depth : block;
-}
-
 void expect_floats(const TensorType& type, const Shape& shape) {
   if (!type.present()) return;
   if (type.dtype != DType::kFloat32) fail("expected float32, got {}", type);
@@ -163,6 +156,12 @@ int64_t weight_depth(const Attributes& attributes, const TensorType& weight) {
   const int64_t bits = attributes.integer("bits");
   if (bits != 4 && bits != 8) fail("integer weights have 4 or 8 bits, not {}", bits);
   return weight.fixed(1) * (8 / bits);
+}
+
+int64_t block_of(const Attributes& attributes, std::string_view name, int64_t depth) {
+  const int64_t block = attributes.integer(name);
+  if (block < 0 || (block > 0 && depth % block != 0)) fail("{} is {}, which does not divide {}", name, block, depth);
+  return block == 0 ? depth : block;
 }
 
 ValueId transformed_input(Builder& b, const Attributes& attributes, const Values& inputs) {

@@ -42,6 +42,10 @@ bool is_linear(const Node& node);
 /// Of a QuantizedLinear's weight of this type.
 int64_t weight_depth(const Attributes& attributes, const TensorType& weight);
 
+/// The size that the attribute `name` gives a block, where zero stands for the whole depth. Fails unless it divides
+/// that.
+int64_t block_of(const Attributes& attributes, std::string_view name, int64_t depth);
+
 /// Puts the `index`th weight of a row where the operator reads it. The row starts as zeros.
 inline void put_weight(uint8_t* row, int64_t index, int64_t bits, uint8_t value) {
   if (bits == 8) {
