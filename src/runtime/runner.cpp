@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "runtime/passed_caches.h"
 
 namespace burnish {
 namespace {
@@ -34,6 +35,8 @@ std::optional<std::vector<Tensor>> empty_results(const Signature& ports, std::sp
 }
 
 }  // namespace
+
+std::unique_ptr<State> Runner::new_state(const StateOptions& options) const { return passed_caches(*this, options); }
 
 std::vector<Tensor> Runner::run(std::span<const NamedTensor> inputs, std::span<const std::string> outputs,
                                 const RunOptions& options) const {

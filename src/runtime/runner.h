@@ -20,15 +20,29 @@ struct Profile {
   std::map<std::string, Entry> operators;
 };
 
-/// What one stream of calls carries from each to the next, such as a decoder's cache. It serves one call at a time.
+/// One stream of a decoder's calls, which keeps the caches from each call to the next. It serves one call at a time,
+/// and must not outlive its runner.
 class State {
  public:
   virtual ~State() = default;
+
+  /// Runs the next positions. `inputs` are the model's, without its past ones; a past that is given replaces that
+  /// cache. Gives the first output at the last position, [B, ...], which is valid until the next call. After a failure
+  /// the caches are as they were, unless a past was given.
+  virtual TensorView advance(std::span<const NamedTensor> inputs) = 0;
+  /// The positions that the caches hold.
+  virtual int64_t length() const = 0;
+  /// Forgets the positions from `length` on. From zero, the number of rows may change.
+  virtual void rewind(int64_t length) = 0;
+};
+
+struct StateOptions {
+  /// The positions to make room for at once. More may follow, at the cost of a copy.
+  int64_t capacity = 0;
+  Profile* profile = nullptr;
 };
 
 struct RunOptions {
-  /// From this runner's `new_state`. Null makes the call stand alone.
-  State* state = nullptr;
   Profile* profile = nullptr;
 };
 
@@ -49,7 +63,8 @@ class Runner {
   virtual const Signature& signature() const = 0;
   /// On ONNX Runtime, the providers that started, in order and with the CPU's last. Else empty.
   virtual std::vector<Placement> placement() const { return {}; }
-  virtual std::unique_ptr<State> new_state() const { return std::make_unique<State>(); }
+  /// For a model with `cache_pairs`. As it is, it passes each call's presents to the next as its pasts.
+  virtual std::unique_ptr<State> new_state(const StateOptions& options) const;
 
   /// Checks `inputs` against the signature, and computes the named outputs in that order; no names means all.
   /// The results are the caller's own.
