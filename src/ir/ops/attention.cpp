@@ -234,7 +234,7 @@ std::vector<Operator> attention() {
                                                   {"guard", "none"}},
                                    .infer = infer,
                                    .decompose = decompose}};
-  for (const auto forms : {onnx_attention, ort_attention, ort_grouped_attention, rotary}) {
+  for (const auto forms : {cached_attention, onnx_attention, ort_attention, ort_grouped_attention, rotary}) {
     std::ranges::move(forms(), std::back_inserter(family));
   }
   return family;

@@ -7,7 +7,8 @@
 
 namespace burnish::ops {
 
-// The rest of the attention family. Each is defined by the file of its name.
+// The rest of the attention family. Each is defined by the file of its name, and the first by decoder_attention.cpp.
+std::vector<Operator> cached_attention();
 std::vector<Operator> onnx_attention();
 std::vector<Operator> ort_attention();
 std::vector<Operator> ort_grouped_attention();
