@@ -12,7 +12,9 @@ namespace burnish {
 /// The checkpoint's fp32 graph, over lazy views of its files. `task` is one of Optimum's names; empty or "auto" finds
 /// it from the checkpoint. The metadata holds "task", "architecture" and any "problem_type". Reads no weight's elements
 /// but small ones, and tied ones that are stored twice.
-Model build_model(const std::filesystem::path& folder, const std::string& task = "");
+/// `adapter` is the folder of a PEFT LoRA adapter to merge in.
+Model build_model(const std::filesystem::path& folder, const std::string& task = "",
+                  const std::filesystem::path& adapter = {});
 
 /// Fails as `build_model` would on an unsupported architecture or config value. Needs no weights.
 void check_architecture(const std::filesystem::path& folder);

@@ -1,5 +1,10 @@
 #include "models/family.h"
 
+#include "models/architecture.h"
+#include "models/axes.h"
+#include "models/heads.h"
+#include "models/sentence_steps.h"
+
 namespace burnish::models {
 namespace {
 
@@ -8,20 +13,65 @@ constexpr std::pair<std::string_view, Family (*)()> kFamilies[] = {
     {"mpnet", mpnet}, {"roberta", roberta},       {"xlm-roberta", xlm_roberta},
 };
 
-}  // namespace
+// What transformers' older releases saved beside the weights.
+constexpr const char* kBuffers[] = {"embeddings.position_ids", "embeddings.token_type_ids"};
 
-Family family_of(const Config& config) {
-  if (std::optional<Family> family = find_family(config)) return *std::move(family);
-  std::vector<std::string_view> supported;
-  for (const auto& [model_type, define] : kFamilies) supported.push_back(model_type);
-  fail("the architecture '{}' is not supported; supported: {}", config["model_type"].string(), join(supported));
+EncoderConfig supported_config(const Family& family, const Config& config) {
+  config["position_embedding_type"].allow_only("absolute");
+  for (const char* key : {"is_decoder", "add_cross_attention"}) {
+    if (config[key].truthy()) config[key].refuse();
+  }
+  return family.configure(config);
 }
 
-std::optional<Family> find_family(const Config& config) {
-  for (const auto& [model_type, define] : kFamilies) {
-    if (model_type == config["model_type"].string("")) return define();
+EncoderInputs add_inputs(Builder& b, const EncoderConfig& config, bool token_types) {
+  if (config.longest_sequence() < 1) fail("config.json has a pad_token_id that leaves no room in its position table");
+  b.limit_dim(kSequenceAxis, {config.longest_sequence(), "the model's position table"});
+  EncoderInputs inputs{
+      .ids = b.input("input_ids", token_integers(), IntegerRange{0, config.vocab_size - 1, "the vocabulary"}),
+      .mask = b.input("attention_mask", token_integers())};
+  if (token_types) {
+    inputs.token_types = b.input("token_type_ids", token_integers(),
+                                 IntegerRange{0, config.type_vocab_size - 1, "the model's token types"});
   }
-  return std::nullopt;
+  return inputs;
+}
+
+Model build_encoder(const Family& family, const Checkpoint& checkpoint) {
+  const Config& config = checkpoint.config;
+  const EncoderConfig encoder = supported_config(family, config);
+  Weights weights = checkpoint.weights(family.base_prefix);
+  tie_mask_head(family, config, weights);
+  const Task chosen = choose_task(checkpoint.task, family, config, weights);
+  const bool embeds_sentences = chosen == Task::kFeatureExtraction && !checkpoint.layout.steps.empty();
+
+  Builder b;
+  const Module model(b, weights);
+  const EncoderInputs inputs = add_inputs(b, encoder, family.takes_token_types && !embeds_sentences);
+  const ValueId hidden = family.encode(model, encoder, inputs);
+  if (embeds_sentences) {
+    b.output("token_embeddings", hidden);
+    b.output("sentence_embedding", embed_sentences(b, checkpoint.layout, hidden, inputs.mask));
+  }
+  add_head(chosen, family, config, model, hidden);
+
+  for (const char* buffer : kBuffers) weights.dismiss(buffer);
+  dismiss_other_heads(chosen, family, weights);
+  weights.check_all_accounted_for();
+  return {.parts = {{.graph = b.finish()}}, .metadata = {{"task", to_string(chosen)}}};
+}
+
+}  // namespace
+
+std::vector<Architecture> text_encoder_architectures() {
+  std::vector<Architecture> all;
+  for (const auto& [model_type, define] : kFamilies) {
+    const Family family = define();
+    all.push_back({model_type, family.tokenizer_class,
+                   [family](const Config& config) { return supported_config(family, config).longest_sequence(); },
+                   [family](const Checkpoint& checkpoint) { return build_encoder(family, checkpoint); }});
+  }
+  return all;
 }
 
 }  // namespace burnish::models

@@ -51,9 +51,4 @@ Family mpnet();
 Family roberta();
 Family xlm_roberta();
 
-/// By the config's model_type. Fails, listing the supported ones, when there is none.
-Family family_of(const Config& config);
-/// Absent when there is none.
-std::optional<Family> find_family(const Config& config);
-
 }  // namespace burnish::models

@@ -14,7 +14,7 @@ std::vector<std::string> head_modules(Task task, const Family& family) {
     case kTokenClassification: return {"classifier"};
     case kQuestionAnswering: return {"qa_outputs"};
     case kFillMask: return {family.mask_head.dense, family.mask_head.norm};
-    case kFeatureExtraction: break;
+    default: break;
   }
   return {};
 }
@@ -89,6 +89,9 @@ void add_head(Task task, const Family& family, const Config& config, const Modul
     case kFillMask:
       b.output("logits", predict_masked(family.mask_head, family.configure(config), model, hidden));
       break;
+    default:
+      refuse_task(task, config,
+                  {kFeatureExtraction, kTextClassification, kTokenClassification, kQuestionAnswering, kFillMask});
   }
 }
 

@@ -70,6 +70,11 @@ ValueId Module::layer_norm(ValueId x, float epsilon) const {
                       {{"epsilon", epsilon}});
 }
 
+ValueId Module::rms_norm(ValueId x, float epsilon) const {
+  return builder_->op("RMSNorm", {x, (*this)["weight"].parameter({builder_->type(x).fixed(-1)})},
+                      {{"epsilon", epsilon}});
+}
+
 ValueId Module::group_norm(ValueId x, int64_t groups, float epsilon) const {
   const Extents shape = {builder_->type(x).fixed(1)};
   return builder_->op("GroupNorm", {x, (*this)["weight"].parameter(shape), (*this)["bias"].parameter(shape)},

@@ -38,6 +38,7 @@ class Module {
 
   ValueId linear(ValueId x, int64_t outputs, bool bias = true) const;
   ValueId layer_norm(ValueId x, float epsilon) const;
+  ValueId rms_norm(ValueId x, float epsilon) const;
   ValueId group_norm(ValueId x, int64_t groups, float epsilon) const;
   /// Of [B, C, H, W], by a square kernel. It pads so as to keep the size, unless `window` has pads or strides.
   ValueId convolution(ValueId x, int64_t outputs, int64_t kernel, const Attributes& window = {}) const;

@@ -15,13 +15,26 @@ enum class Task : uint8_t {
   kTokenClassification,
   kQuestionAnswering,
   kFillMask,
+  kTextGeneration,
+  kTextToText,
+  kSpeechRecognition,
+  kAudioClassification,
+  kImageClassification,
+  kZeroShotImageClassification,
 };
+
+/// Ends the name of a task whose decoder takes and gives a key-value cache.
+constexpr std::string_view kWithPast = "-with-past";
 
 /// Optimum's name.
 std::string to_string(Task task);
 
-/// By Optimum's name or a synonym, and absent for "" and "auto". Fails, listing the tasks, on any other.
+/// By Optimum's name or a synonym, with or without `kWithPast`, and absent for "" and "auto". Fails, listing the tasks,
+/// on any other.
 std::optional<Task> parse_task(std::string_view name);
+
+/// Fails, saying that the config's architecture has only the `supported` tasks.
+[[noreturn]] void refuse_task(Task task, const Config& config, std::initializer_list<Task> supported);
 
 /// The class that saved the checkpoint, such as "BertForMaskedLM", or empty.
 std::string saved_class(const Config& config);

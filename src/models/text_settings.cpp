@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/architecture.h"
 #include "models/heads.h"
 #include "models/layout.h"
 #include "models/tokenizer/document.h"
@@ -18,9 +19,8 @@ constexpr int64_t kMostLabels = 10'000'000;
 
 int64_t max_length(const Config& config, const TokenizerSettings& tokenizer, const Config& module) {
   const Config own = module["max_seq_length"].otherwise(tokenizer["model_max_length"]).otherwise(tokenizer["max_len"]);
-  const std::optional<Family> family = find_family(config);
-  const int64_t table =
-      family ? family->configure(config).longest_sequence() : config["max_position_embeddings"].size(kUsualLength);
+  const Architecture* known = find_architecture(config);
+  const int64_t table = known != nullptr ? known->check(config) : config["max_position_embeddings"].size(kUsualLength);
   return std::min(own.size(table), table);
 }
 

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <set>
 
-#include "models/family.h"
+#include "models/architecture.h"
 
 namespace burnish::models {
 namespace {
@@ -58,9 +58,10 @@ void append_special(const Config& group, std::vector<AddedToken>& tokens) {
 
 std::string find_class(const std::filesystem::path& folder, const Config& settings) {
   const Config model = Config::read_if_present(folder / "config.json");
-  const std::optional<Family> family = find_family(model);
-  std::string name =
-      settings["tokenizer_class"].otherwise(model["tokenizer_class"]).string(family ? family->tokenizer_class : "");
+  const Architecture* family = find_architecture(model);
+  std::string name = settings["tokenizer_class"]
+                         .otherwise(model["tokenizer_class"])
+                         .string(family != nullptr ? family->tokenizer_class : "");
   if (name.ends_with("Fast")) name.erase(name.rfind("Fast"));
   return name;
 }

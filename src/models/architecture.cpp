@@ -1,0 +1,40 @@
+#include "models/architecture.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace burnish::models {
+namespace {
+
+constexpr std::vector<Architecture> (*kKinds[])() = {
+    text_encoder_architectures,
+};
+
+const std::vector<Architecture>& architectures() {
+  static const std::vector<Architecture> all = [] {
+    std::vector<Architecture> listed;
+    for (const auto kind : kKinds) std::ranges::move(kind(), std::back_inserter(listed));
+    std::ranges::sort(listed, {}, &Architecture::model_type);
+    return listed;
+  }();
+  return all;
+}
+
+}  // namespace
+
+Weights Checkpoint::weights(std::string_view base_prefix) const { return Weights(layout.transformer, base_prefix); }
+
+const Architecture& architecture_of(const Config& config) {
+  if (const Architecture* found = find_architecture(config)) return *found;
+  fail(
+      "the architecture '{}' is not supported; supported: {}. For any other, export it to ONNX with PyTorch or "
+      "Optimum, and give Burnish the .onnx file",
+      config["model_type"].string(), join(architectures() | std::views::transform(&Architecture::model_type)));
+}
+
+const Architecture* find_architecture(const Config& config) {
+  const auto found = std::ranges::find(architectures(), config["model_type"].string(""), &Architecture::model_type);
+  return found == architectures().end() ? nullptr : &*found;
+}
+
+}  // namespace burnish::models
