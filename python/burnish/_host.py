@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import os
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +13,8 @@ from burnish import _core
 
 if TYPE_CHECKING:
     from tokenizers import Encoding
+
+    from burnish._tokenizer import TextCodec
 
 
 def download_settings(model_id: bytes, revision: bytes) -> bytes:
@@ -40,6 +43,18 @@ def tokenize(tokenizer_json: bytes, samples: list[tuple[bytes, ...]], settings: 
     except UnicodeDecodeError as error:
         raise _core.Error(f"the text {error.object[:60]!r} is not UTF-8") from None
     return TextTokenizer(tokenizer_json, settings).encode(texts)
+
+
+def open_codec(tokenizer_json: bytes) -> TextCodec:
+    from burnish._tokenizer import TextCodec
+
+    return TextCodec(tokenizer_json)
+
+
+def render_template(jinja: bytes, variables: bytes) -> bytes:
+    from burnish._chat_template import render
+
+    return render(jinja.decode(), json.loads(variables)).encode()
 
 
 def encode_image(rgb: bytes, height: int, width: int, extension: str) -> bytes:

@@ -14,12 +14,8 @@ class TextTokenizer:
     """Cuts as the model's settings say and never pads, whatever tokenizer.json itself says."""
 
     def __init__(self, tokenizer_json: bytes, settings: TextSettings) -> None:
-        try:
-            self._tokenizer = Tokenizer.from_buffer(tokenizer_json)
-        except Exception as error:
-            raise Error(f"the model's tokenizer.json cannot be read: {error}") from None
+        self._tokenizer = _opened(tokenizer_json)
         self._direction = "left" if settings.truncate_left else "right"
-        self._tokenizer.no_padding()
         self.cut_at(settings.max_length)
         if settings.lower_case:
             own = self._tokenizer.normalizer
@@ -44,6 +40,35 @@ class TextTokenizer:
         ids = self.encode([(prompt,)])[0].ids
         last = self._tokenizer.get_added_tokens_decoder().get(ids[-1]) if ids else None
         return len(ids) - (last is not None and last.special)
+
+
+class TextCodec:
+    """Text to ids and back, for generation. src/workflow/host.h describes it."""
+
+    def __init__(self, tokenizer_json: bytes) -> None:
+        self._tokenizer = _opened(tokenizer_json)
+        self._tokenizer.no_truncation()
+
+    def encode(self, text: bytes, add_special_tokens: bool) -> list[int]:
+        try:
+            words = text.decode()
+        except UnicodeDecodeError:
+            raise Error(f"the text {text[:60]!r} is not UTF-8") from None
+        ids: list[int] = self._tokenizer.encode(words, add_special_tokens=add_special_tokens).ids
+        return ids
+
+    def decode(self, ids: list[int], skip_special_tokens: bool) -> bytes:
+        text: str = self._tokenizer.decode(ids, skip_special_tokens=skip_special_tokens)
+        return text.encode()
+
+
+def _opened(tokenizer_json: bytes) -> Tokenizer:
+    try:
+        tokenizer = Tokenizer.from_buffer(tokenizer_json)
+    except Exception as error:
+        raise Error(f"the model's tokenizer.json cannot be read: {error}") from None
+    tokenizer.no_padding()
+    return tokenizer
 
 
 def _first_invalid(samples: Sequence[Sample]) -> UnicodeEncodeError | None:

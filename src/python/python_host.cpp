@@ -29,6 +29,33 @@ std::filesystem::path path_from(const char* function, const Args&... arguments) 
   });
 }
 
+class PythonCodec : public TextCodec {
+ public:
+  explicit PythonCodec(nb::object codec) : codec_(std::move(codec)) {}
+  PythonCodec(const PythonCodec&) = delete;
+  PythonCodec& operator=(const PythonCodec&) = delete;
+  ~PythonCodec() override {
+    const nb::gil_scoped_acquire gil;
+    codec_.reset();
+  }
+
+  std::vector<int64_t> encode(const std::string& words, bool add_special_tokens) const override {
+    return with_adapters([&](const nb::module_&) {
+      return nb::cast<std::vector<int64_t>>(codec_.attr("encode")(bytes_of(words), add_special_tokens));
+    });
+  }
+
+  std::string decode(std::span<const int64_t> ids, bool skip_special_tokens) const override {
+    return with_adapters([&](const nb::module_&) {
+      const std::vector<int64_t> list(ids.begin(), ids.end());
+      return string_of(nb::cast<nb::bytes>(codec_.attr("decode")(list, skip_special_tokens)));
+    });
+  }
+
+ private:
+  nb::object codec_;
+};
+
 }  // namespace
 
 std::filesystem::path PythonHost::download(const std::string& model_id, const std::string& revision, Files files) {
@@ -44,6 +71,18 @@ std::vector<Tokens> PythonHost::tokenize(const std::string& tokenizer_json, cons
       samples.append(second ? nb::make_tuple(bytes_of(first), bytes_of(*second)) : nb::make_tuple(bytes_of(first)));
     }
     return tokens_of(adapters.attr("tokenize")(bytes_of(tokenizer_json), samples, nb::cast(TextSettings(settings))));
+  });
+}
+
+std::unique_ptr<TextCodec> PythonHost::open_codec(const std::string& tokenizer_json) {
+  return with_adapters([&](const nb::module_& adapters) {
+    return std::make_unique<PythonCodec>(adapters.attr("open_codec")(bytes_of(tokenizer_json)));
+  });
+}
+
+std::string PythonHost::render_template(const std::string& jinja, const std::string& variables) {
+  return with_adapters([&](const nb::module_& adapters) {
+    return string_of(nb::cast<nb::bytes>(adapters.attr("render_template")(bytes_of(jinja), bytes_of(variables))));
   });
 }
 

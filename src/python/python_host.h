@@ -18,6 +18,8 @@ class PythonHost : public Host {
   bool can_tokenize() override { return true; }
   std::vector<Tokens> tokenize(const std::string& tokenizer_json, const std::vector<TextSample>& texts,
                                const TextSettings& settings) override;
+  std::unique_ptr<TextCodec> open_codec(const std::string& tokenizer_json) override;
+  std::string render_template(const std::string& jinja, const std::string& variables) override;
   std::string encode_image(const std::string& rgb, int64_t height, int64_t width,
                            const std::string& extension) override;
   std::filesystem::path onnxruntime_library() override;

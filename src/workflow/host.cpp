@@ -23,6 +23,22 @@ std::vector<Tokens> Host::tokenize(const std::string& /*tokenizer_json*/, const 
   need_package("tokenizing text");
 }
 
+std::unique_ptr<TextCodec> Host::open_codec(const std::string& /*tokenizer_json*/) { need_package("tokenizing text"); }
+
+std::string Host::render_template(const std::string& /*jinja*/, const std::string& /*variables*/) {
+  need_package("a chat template");
+}
+
+Tensor Host::read_image(const std::filesystem::path& /*file*/) { need_package("reading an image"); }
+
+Tensor Host::resize_image(const Tensor& /*image*/, int64_t /*height*/, int64_t /*width*/, int64_t /*filter*/) {
+  need_package("resizing an image");
+}
+
+std::pair<Tensor, int64_t> Host::read_audio(const std::filesystem::path& /*file*/) {
+  need_package("reading audio other than WAV");
+}
+
 std::string Host::encode_image(const std::string& /*rgb*/, int64_t /*height*/, int64_t /*width*/,
                                const std::string& /*extension*/) {
   need_package("writing an image");

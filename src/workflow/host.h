@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "base/tensor.h"
 #include "measure/data_file.h"
 #include "models/text_settings.h"
 
@@ -13,6 +16,15 @@ namespace burnish {
 struct Tokens {
   std::vector<int64_t> ids;
   std::vector<int64_t> type_ids;
+};
+
+/// A tokenizer that stays open, and neither cuts nor pads.
+class TextCodec {
+ public:
+  virtual ~TextCodec() = default;
+  virtual std::vector<int64_t> encode(const std::string& text, bool add_special_tokens) const = 0;
+  /// Bytes that are not yet a whole character become U+FFFD.
+  virtual std::string decode(std::span<const int64_t> ids, bool skip_special_tokens) const = 0;
 };
 
 /// What the field's Python libraries do for Burnish. The Python package overrides these; as they are, they serve the
@@ -33,6 +45,17 @@ class Host {
   /// By the contents of a tokenizer.json: unpadded, with special tokens, and lower-cased and cut as `settings` say.
   virtual std::vector<Tokens> tokenize(const std::string& tokenizer_json, const std::vector<TextSample>& texts,
                                        const TextSettings& settings);
+
+  virtual std::unique_ptr<TextCodec> open_codec(const std::string& tokenizer_json);
+  /// A chat template's text, as transformers renders it. `variables` is a JSON object.
+  virtual std::string render_template(const std::string& jinja, const std::string& variables);
+
+  /// As uint8 [height, width, 3], upright.
+  virtual Tensor read_image(const std::filesystem::path& file);
+  /// `filter` is one of pillow's numbers, as in a preprocessor_config.json.
+  virtual Tensor resize_image(const Tensor& image, int64_t height, int64_t width, int64_t filter);
+  /// As float32 [frames, channels], and the frames in a second.
+  virtual std::pair<Tensor, int64_t> read_audio(const std::filesystem::path& file);
 
   /// The contents of an image file with an `extension` such as ".png". `rgb` has three bytes for each pixel, by rows.
   virtual std::string encode_image(const std::string& rgb, int64_t height, int64_t width, const std::string& extension);

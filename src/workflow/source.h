@@ -46,6 +46,8 @@ const std::filesystem::path& text_folder(const Source& source);
 struct SessionOptions {
   std::string revision;
   std::string task;
+  /// A PEFT LoRA adapter to merge into a checkpoint: a folder or a hub id.
+  std::string adapter;
   std::string part;
   /// Naming a device asks for the engine, and naming providers for ONNX Runtime. With neither, the model chooses.
   std::string device;

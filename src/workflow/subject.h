@@ -17,6 +17,8 @@ struct BuildOptions {
   std::filesystem::path output;
   std::string revision;
   std::string task;
+  /// A PEFT LoRA adapter to merge in: a folder or a hub id.
+  std::string adapter;
   std::string target = "cpu";
   std::string arch;
   std::string precision = "auto";
@@ -48,6 +50,8 @@ struct Subject {
   Device device;
   /// Its subfolder of the output. Empty for a model's only part.
   std::filesystem::path place;
+  /// The name of its ONNX file there.
+  std::filesystem::path onnx_name = "model.onnx";
   /// Where its tokenizer is, if it has one.
   std::filesystem::path folder;
   /// Of a part whose inputs cannot be told from its signature.
