@@ -30,6 +30,23 @@ _SETTINGS = [
 ]
 # Other libraries leave these out of their cached copies when they can do without them.
 _VOCABULARIES = ["vocab.txt", "vocab.json", "merges.txt", "special_tokens_map.json", "added_tokens.json"]
+_SPARES = [
+    *_VOCABULARIES,
+    "spiece.model",
+    "spm.model",
+    "tokenizer.model",
+    "sentencepiece.bpe.model",
+    "source.spm",
+    "target.spm",
+    "target_vocab.json",
+    "normalizer.json",
+    "generation_config.json",
+    "chat_template.jinja",
+    "chat_template.json",
+    "additional_chat_templates/*.jinja",
+    "preprocessor_config.json",
+    "processor_config.json",
+]
 # The repository's own folder, and those of sentence-transformers' modules, such as 1_Pooling.
 _FOLDERS = ["", "[0-9]_*/"]
 
@@ -61,7 +78,7 @@ _PIPELINE_SETTINGS = [
 
 def settings_folder(model_id: str, revision: str | None) -> Path:
     """The cached folder, with all that building the model needs but its weights."""
-    return _download(model_id, revision, _SETTINGS + _PIPELINE_SETTINGS, _VOCABULARIES)
+    return _download(model_id, revision, _SETTINGS + _PIPELINE_SETTINGS, _SPARES)
 
 
 def weights_folder(model_id: str, revision: str) -> Path:

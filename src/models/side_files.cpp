@@ -23,10 +23,29 @@ constexpr const char* kTransformerFiles[] = {
     "merges.txt",
     "sentencepiece.bpe.model",
     "spiece.model",
+    "spm.model",
     "tokenizer.model",
+    "source.spm",
+    "target.spm",
+    "target_vocab.json",
+    "normalizer.json",
+    "generation_config.json",
+    "preprocessor_config.json",
+    "processor_config.json",
     "chat_template.jinja",
     "chat_template.json",
 };
+
+std::vector<std::filesystem::path> additional_chat_templates(const std::filesystem::path& folder) {
+  const std::filesystem::path subfolder = "additional_chat_templates";
+  std::vector<std::filesystem::path> names;
+  std::error_code absent;
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(folder / subfolder, absent)) {
+    if (file.extension() == ".jinja") names.push_back(subfolder / file.filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
 
 // The transformer's files go to the top of the folder, beside the model, which is where every loader looks.
 std::string flat_listing(const Layout& layout) {
@@ -47,6 +66,7 @@ std::vector<SideFile> side_files(const std::filesystem::path& folder) {
   };
 
   for (const char* name : kTransformerFiles) copy(layout.transformer, name);
+  for (const auto& name : additional_chat_templates(layout.transformer)) copy(layout.transformer, name);
   for (const char* name : kTransformerSettingsFiles) copy(layout.transformer, name);
   if (!is_file(layout.transformer / "tokenizer.json") && has_tokenizer(folder)) {
     files.push_back({.name = "tokenizer.json", .contents = tokenizer_json(folder)});
