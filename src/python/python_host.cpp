@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "python/arrays.h"
 
 namespace burnish::python {
 namespace {
@@ -28,6 +29,11 @@ std::filesystem::path path_from(const char* function, const Args&... arguments) 
     return string_of(nb::cast<nb::bytes>(adapters.attr(function)(bytes_of(arguments)...)));
   });
 }
+
+nb::object media_adapter(const char* function) { return nb::module_::import_("burnish._media").attr(function); }
+
+// A copy, which unlike the array may be dropped without the GIL.
+Tensor copy_of_array(nb::handle array) { return Tensor::copy_of(borrow_array(array).value()); }
 
 class PythonCodec : public TextCodec {
  public:
@@ -83,6 +89,24 @@ std::unique_ptr<TextCodec> PythonHost::open_codec(const std::string& tokenizer_j
 std::string PythonHost::render_template(const std::string& jinja, const std::string& variables) {
   return with_adapters([&](const nb::module_& adapters) {
     return string_of(nb::cast<nb::bytes>(adapters.attr("render_template")(bytes_of(jinja), bytes_of(variables))));
+  });
+}
+
+Tensor PythonHost::read_image(const std::filesystem::path& file) {
+  return with_adapters(
+      [&](const nb::module_&) { return copy_of_array(media_adapter("read_image")(bytes_of(file.native()))); });
+}
+
+Tensor PythonHost::resize_image(const Tensor& image, int64_t height, int64_t width, int64_t filter) {
+  return with_adapters([&](const nb::module_&) {
+    return copy_of_array(media_adapter("resize_image")(array_of(image), height, width, filter));
+  });
+}
+
+std::pair<Tensor, int64_t> PythonHost::read_audio(const std::filesystem::path& file) {
+  return with_adapters([&](const nb::module_&) {
+    const nb::object sound = media_adapter("read_audio")(bytes_of(file.native()));
+    return std::pair(copy_of_array(sound[0]), nb::cast<int64_t>(sound[1]));
   });
 }
 

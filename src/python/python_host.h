@@ -20,6 +20,9 @@ class PythonHost : public Host {
                                const TextSettings& settings) override;
   std::unique_ptr<TextCodec> open_codec(const std::string& tokenizer_json) override;
   std::string render_template(const std::string& jinja, const std::string& variables) override;
+  Tensor read_image(const std::filesystem::path& file) override;
+  Tensor resize_image(const Tensor& image, int64_t height, int64_t width, int64_t filter) override;
+  std::pair<Tensor, int64_t> read_audio(const std::filesystem::path& file) override;
   std::string encode_image(const std::string& rgb, int64_t height, int64_t width,
                            const std::string& extension) override;
   std::filesystem::path onnxruntime_library() override;
