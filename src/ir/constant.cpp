@@ -24,13 +24,17 @@ void release_part(const recipe::Stored& stored, const TensorView& part) {
   if (stored.file) stored.file->release({part.bytes(), static_cast<size_t>(part.size_bytes())});
 }
 
-void compute_into(const recipe::Computed& computed, const TensorView& result) {
-  std::vector<Tensor> sources;
-  for (const ConstantPtr& source : computed.work->sources) sources.push_back(source ? source->materialize() : Tensor());
-  if (result.count() > 0) computed.work->formula(sources, result);
-  for (const ConstantPtr& source : computed.work->sources) {
+void release_sources(const recipe::Computed::Work& work) {
+  for (const ConstantPtr& source : work.sources) {
     if (source) source->release();
   }
+}
+
+void compute_into(const recipe::Computed::Work& work, const TensorView& result) {
+  std::vector<Tensor> sources;
+  for (const ConstantPtr& source : work.sources) sources.push_back(source ? source->materialize() : Tensor());
+  if (result.count() > 0) work.formula(sources, result);
+  release_sources(work);
 }
 
 }  // namespace
@@ -130,6 +134,13 @@ ConstantPtr Constant::computed(DType dtype, const Extents& shape, std::vector<Co
   return make(dtype, shape, recipe::Computed{std::move(work)});
 }
 
+ConstantPtr piecewise(DType dtype, const Extents& shape, std::vector<ConstantPtr> sources, WindowFormula formula) {
+  auto work = std::make_shared<recipe::Computed::Work>();
+  work->sources = std::move(sources);
+  work->window_formula = std::move(formula);
+  return make(dtype, shape, recipe::Computed{std::move(work)});
+}
+
 Tensor Constant::materialize() const {
   if (ready()) return std::get<recipe::Stored>(recipe_).tensor;
   Tensor whole = Tensor::allocate(dtype_, shape_);
@@ -143,9 +154,7 @@ bool Constant::ready() const {
 }
 
 void Constant::copy_to(std::byte* target) const {
-  if (const auto* computed = std::get_if<recipe::Computed>(&recipe_)) {
-    return compute_into(*computed, {dtype_, shape_, target});
-  }
+  if (const auto* work = whole_work(*this)) return compute_into(*work, {dtype_, shape_, target});
   stream([&](const TensorView& piece) { target = std::copy_n(piece.bytes(), piece.size_bytes(), target); });
 }
 
@@ -153,7 +162,7 @@ void Constant::stream(FunctionRef<void(const TensorView&)> sink) const {
   const int64_t count = shape_.count();
   if (dtype_ == DType::kString) fail("a tensor of strings has no bytes");
   if (count == 0) return;
-  if (std::holds_alternative<recipe::Computed>(recipe_)) return of(materialize())->stream(sink);
+  if (whole_work(*this) != nullptr) return of(materialize())->stream(sink);
   if (const auto* stored = std::get_if<recipe::Stored>(&recipe_)) {
     const int64_t step = kPieceBytes / bit_width(dtype_) * 8;  // Eight elements fill whole bytes.
     for (int64_t done = 0; done < count; done += step) {
@@ -183,6 +192,7 @@ void Constant::release() const {
         } else if constexpr (std::is_same_v<Recipe, recipe::Concatenated>) {
           for (const ConstantPtr& source : recipe.sources) source->release();
         } else if constexpr (std::is_same_v<Recipe, recipe::Computed>) {
+          if (recipe.work->window_formula) release_sources(*recipe.work);
           const std::scoped_lock lock(recipe.work->mutex);
           recipe.work->held = {};
         } else if constexpr (requires { recipe.source; }) {

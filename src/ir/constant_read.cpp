@@ -37,9 +37,9 @@ Rows look_at(const Constant& source, const Window& window) {
   if (const auto* stored = std::get_if<recipe::Stored>(&source.recipe())) {
     return Rows{stored->tensor.bytes(), source.columns(), element_size, nullptr}.from(window.row, window.column);
   }
-  if (const auto* computed = std::get_if<recipe::Computed>(&source.recipe())) {
-    const std::scoped_lock lock(computed->work->mutex);
-    Tensor& whole = computed->work->held;
+  if (auto* work = whole_work(source)) {
+    const std::scoped_lock lock(work->mutex);
+    Tensor& whole = work->held;
     if (!whole.present()) whole = source.materialize();
     Rows rows = Rows{whole.bytes(), source.columns(), element_size, nullptr}.from(window.row, window.column);
     rows.owner = whole.owner;
@@ -91,7 +91,8 @@ struct Reader {
     copy_rows(look_at(constant, window), target, window.rows, window.columns);
   }
 
-  void operator()(const recipe::Computed& /*computed*/) const {
+  void operator()(const recipe::Computed& computed) const {
+    if (computed.work->window_formula) return computed.work->window_formula(window, target.data, target.stride);
     copy_rows(look_at(constant, window), target, window.rows, window.columns);
   }
 
