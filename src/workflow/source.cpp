@@ -162,7 +162,7 @@ Source source_of_part(const Source& source, const std::string& part) {
 }
 
 Model read_model(const Source& source, const std::string& task) {
-  if (source.kind == Source::Kind::kCheckpoint) return build_model(source.path, task);
+  if (source.kind == Source::Kind::kCheckpoint) return build_model(source.path, task, source.adapter);
   if (source.kind == Source::Kind::kArtifact) return read_artifact(source.path).model;
   if (!fs::is_directory(source.path)) return {.parts = {{.graph = read_onnx(source.path).graph}}};
   Model model;

@@ -29,6 +29,10 @@ struct Source {
   std::filesystem::path folder;
   /// The MODEL was a folder that Burnish wrote, and not a file in one.
   bool is_output = false;
+  /// The folder of a PEFT adapter that `read_model` merges into the checkpoint.
+  std::filesystem::path adapter;
+  /// Holds `folder`, where the adapter changes the config or brings a tokenizer.
+  std::shared_ptr<const TemporaryFolder> adapted_files;
 };
 
 /// Downloads the model when it is a hub id. Fails with the cause when it is none of the things that a MODEL can be.
