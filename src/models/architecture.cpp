@@ -8,6 +8,7 @@ namespace {
 
 constexpr std::vector<Architecture> (*kKinds[])() = {
     text_encoder_architectures,
+    decoder_architectures,
 };
 
 const std::vector<Architecture>& architectures() {

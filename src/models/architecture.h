@@ -36,10 +36,13 @@ struct Architecture {
   std::function<int64_t(const Config&)> check;
   /// Sets the metadata's "task".
   std::function<Model(const Checkpoint&)> build;
+  /// Whether its checkpoints name, in `auto_map`, code that transformers has since taken in.
+  bool remote_code_is_upstream = false;
 };
 
 // Each is defined in the folder of its kind, which for the first is this one.
 std::vector<Architecture> text_encoder_architectures();
+std::vector<Architecture> decoder_architectures();
 
 /// By the config's model_type. Fails, listing the supported ones, when there is none.
 const Architecture& architecture_of(const Config& config);

@@ -23,7 +23,9 @@ Config read_config(const Layout& layout) {
 const Architecture& supported_architecture(const Config& config) {
   const Architecture& architecture = architecture_of(config);
   // These change what transformers computes, in ways that are not built here.
-  if (config["auto_map"].truthy()) config["auto_map"].refuse("models that need no remote code");
+  if (config["auto_map"].truthy() && !architecture.remote_code_is_upstream) {
+    config["auto_map"].refuse("models that need no remote code");
+  }
   config["transformers_weights"].allow_only("model.safetensors");
   for (const char* key : {"pruned_heads", "quantization_config"}) {
     if (config[key].truthy()) config[key].refuse();

@@ -1,5 +1,6 @@
 #include "models/weights.h"
 
+#include <algorithm>
 #include <cstring>
 #include <ranges>
 
@@ -48,7 +49,17 @@ std::string plain_name(std::string name, std::string_view base_prefix) {
 
 bool same_elements(const Constant& a, const Constant& b) {
   if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
-  const bool same = a.size_bytes() == 0 || std::memcmp(a.materialize().data, b.materialize().data, a.size_bytes()) == 0;
+  // A few rows at a time, since a table of words can take gigabytes.
+  constexpr int64_t kRows = 64;
+  const Tensor left = Tensor::allocate(a.dtype(), {kRows, a.columns()});
+  const Tensor right = Tensor::allocate(a.dtype(), {kRows, a.columns()});
+  bool same = true;
+  for (int64_t row = 0; same && row < a.rows() && a.columns() > 0; row += kRows) {
+    const Constant::Window window{row, std::min(kRows, a.rows() - row), 0, a.columns()};
+    a.read(window, left.bytes(), window.columns);
+    b.read(window, right.bytes(), window.columns);
+    same = std::memcmp(left.data, right.data, byte_size(a.dtype(), window.rows * window.columns)) == 0;
+  }
   a.release();
   b.release();
   return same;

@@ -31,7 +31,7 @@ def assert_refused(folder, cause, **arguments):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"model_type": "gpt2"}, "'gpt2' is not supported; supported: bert, distilbert, electra, mpnet, roberta, xlm"),
+        ({"model_type": "mamba"}, "'mamba' is not supported; supported: "),
         ({"model_type": None}, "model_type is missing"),
         ({"position_embedding_type": "relative_key"}, 'position_embedding_type = "relative_key" is not supported'),
         ({"is_decoder": True}, "is_decoder = true is not supported"),

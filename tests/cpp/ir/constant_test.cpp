@@ -5,6 +5,7 @@
 #include "base/atomic_file.h"
 #include "base/mapped_file.h"
 #include "base/temporary_folder.h"
+#include "ir/constant_slice.h"
 #include "support/errors.h"
 #include "support/tensors.h"
 
@@ -37,6 +38,12 @@ Matrix joined(const Matrix& a, const Matrix& b, int64_t axis) {
           }};
 }
 
+Matrix cut(const Matrix& m, int64_t axis, int64_t first, int64_t count) {
+  return {sliced(m.constant, axis, first, count), [=](int64_t row, int64_t column) {
+            return axis == 0 ? m.at(row + first, column) : m.at(row, column + first);
+          }};
+}
+
 Matrix packed(const Matrix& m, int64_t width) {
   return {Constant::packed(m.constant, width), [=](int64_t panel, int64_t place) {
             const int64_t row = panel * width + place % width;
@@ -61,6 +68,10 @@ std::vector<Matrix> recipes(DType dtype) {
           joined(transposed(a), b, 1),
           joined(stored(0, 21, 3, dtype), a, 0),
           cast(transposed(stack), DType::kFloat64),
+          cut(a, 0, 5, 30),
+          cut(b, 0, 20, 1),
+          cut(b, 1, 3, 17),
+          cut(stack, 0, 30, 20),
           packed(a, 16),
           packed(stack, 37),
           repacked(a, 8, true),
@@ -119,6 +130,12 @@ TEST(Constant, StreamsLargeOnesInPieces) {
     const int64_t columns = m.constant->columns();
     for (int64_t i = 0; i < std::ssize(streamed); i += 97) ASSERT_EQ(streamed[i], m.at(i / columns, i % columns));
   }
+}
+
+TEST(Constant, RowsOfStoredElementsAreAView) {
+  const ConstantPtr matrix = stored(5, 3, 1, DType::kFloat32).constant;
+  EXPECT_EQ(sliced(matrix, 0, 2, 3)->materialize().data, &matrix->materialize().elements<float>()[6]);
+  EXPECT_ERROR(sliced(matrix, 1, 2, 2), "cannot take 2 indices from 2 on along axis 1");
 }
 
 TEST(Constant, InverseRecipesCancel) {
