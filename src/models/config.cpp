@@ -16,7 +16,7 @@ const Json kAbsent;
 std::string excerpt(const Json& value) {
   constexpr size_t kLongest = 100;
   const std::string whole = value.dump(-1, ' ', /*ensure_ascii=*/true);
-  return whole.size() > kLongest ? whole.substr(0, kLongest) + "..." : whole;
+  return whole.size() > kLongest ? text("{}...", std::string_view(whole).substr(0, kLongest)) : whole;
 }
 
 }  // namespace
