@@ -25,6 +25,23 @@ bool is_zero(std::span<const std::byte> bytes) {
   return bytes.front() == std::byte{0} && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
 }
 
+// False, with errno set, on a failure.
+bool append(int descriptor, int64_t offset, std::span<const std::byte> bytes) {
+  check_interrupt();
+  // A run of zeros becomes a hole, so that a copy of a sparse file is sparse too.
+  if (std::ssize(bytes) == kWriteSize && is_zero(bytes) && ftruncate(descriptor, offset + kWriteSize) == 0) return true;
+  for (int64_t done = 0; done < std::ssize(bytes);) {
+    const ssize_t length = pwrite(descriptor, bytes.data() + done, bytes.size() - done, offset + done);
+    if (length < 0 && errno != EINTR) return false;
+    if (length > 0) done += length;
+  }
+#ifdef SYNC_FILE_RANGE_WRITE
+  // The disk works while we do, so that `commit` has little to wait for.
+  sync_file_range(descriptor, offset, std::ssize(bytes), SYNC_FILE_RANGE_WRITE);
+#endif
+  return true;
+}
+
 int open_unnamed([[maybe_unused]] const std::filesystem::path& folder) {
 #ifdef O_TMPFILE
   // Naming the file later goes through /proc.
@@ -53,31 +70,21 @@ AtomicFile::~AtomicFile() {
 void AtomicFile::write(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     const auto piece = bytes.first(std::min<size_t>(bytes.size(), kWriteSize - pending_.size()));
-    pending_.insert(pending_.end(), piece.begin(), piece.end());
     bytes = bytes.subspan(piece.size());
-    if (std::ssize(pending_) == kWriteSize) flush();
+    if (std::ssize(piece) == kWriteSize) {
+      if (!append(descriptor_, written_, piece)) fail_to_write();
+      written_ += kWriteSize;
+    } else {
+      pending_.insert(pending_.end(), piece.begin(), piece.end());
+      if (std::ssize(pending_) == kWriteSize) flush();
+    }
   }
 }
 
 void AtomicFile::pad_to(int64_t alignment) { write(std::vector<std::byte>(round_up(size(), alignment) - size())); }
 
 void AtomicFile::flush() {
-  check_interrupt();
-  std::span<const std::byte> left = pending_;
-  // A run of zeros becomes a hole, so that a copy of a sparse file is sparse too.
-  if (std::ssize(left) == kWriteSize && is_zero(left) && ftruncate(descriptor_, written_ + kWriteSize) == 0) {
-    if (lseek(descriptor_, 0, SEEK_END) < 0) fail_to_write();
-    left = {};
-  }
-  while (!left.empty()) {
-    const ssize_t length = ::write(descriptor_, left.data(), left.size());
-    if (length < 0 && errno != EINTR) fail_to_write();
-    if (length > 0) left = left.subspan(length);
-  }
-#ifdef SYNC_FILE_RANGE_WRITE
-  // The disk works while we do, so that `commit` has little to wait for.
-  sync_file_range(descriptor_, written_, std::ssize(pending_), SYNC_FILE_RANGE_WRITE);
-#endif
+  if (!append(descriptor_, written_, pending_)) fail_to_write();
   written_ += std::ssize(pending_);
   pending_.clear();
 }

@@ -119,7 +119,8 @@ void convert_run(const std::byte* from, int64_t from_stride, std::byte* to, int6
   }
 }
 
-// Whole models' weights pass through these two. They give what `Half` does, with no branch, so they are vectorized.
+// Whole models' weights pass through these. They give what `Half` and `BFloat` do, with no branch, so they are
+// vectorized.
 constexpr int32_t kExponentShift = (127 - 15) << 23;
 constexpr int32_t kFloatInfinity = 0x7F800000;
 
@@ -144,6 +145,14 @@ int32_t float_of_half(uint16_t half) {
   const int32_t finite = either(size < 0x400, subnormal, (size << 13) + kExponentShift);
   const int32_t special = (size << 13) | kFloatInfinity | either(size > 0x7C00, 1 << 22, 0);  // A NaN is quiet.
   return ((half & 0x8000) << 16) | either(size < 0x7C00, finite, special);
+}
+
+int32_t float_of_bfloat(uint16_t bits) { return static_cast<int32_t>(uint32_t{bits} << 16); }
+
+uint16_t bfloat_of_float(int32_t bits) {
+  const auto wide = static_cast<uint32_t>(bits);
+  const auto rounded = static_cast<int32_t>((wide + 0x7FFF + ((wide >> 16) & 1)) >> 16);
+  return static_cast<uint16_t>(either((bits & std::numeric_limits<int32_t>::max()) > kFloatInfinity, 0x7FC0, rounded));
 }
 
 // At -O2 only a loop of a fixed length is vectorized.
@@ -197,6 +206,10 @@ void convert(DType from_type, const void* from, int64_t from_stride, DType to_ty
     convert_bits<int32_t, uint16_t, half_of_float>(source, target, count);
   } else if (from_type == DType::kFloat16 && to_type == DType::kFloat32 && from_stride == 1) {
     convert_bits<uint16_t, int32_t, float_of_half>(source, target, count);
+  } else if (from_type == DType::kFloat32 && to_type == DType::kBFloat16 && from_stride == 1) {
+    convert_bits<int32_t, uint16_t, bfloat_of_float>(source, target, count);
+  } else if (from_type == DType::kBFloat16 && to_type == DType::kFloat32 && from_stride == 1) {
+    convert_bits<uint16_t, int32_t, float_of_bfloat>(source, target, count);
   } else if (from_type == DType::kInt64 && to_type == DType::kFloat32) {
     convert_run<int64_t, float>(source, from_stride, target, count);  // Through a double it would round twice.
   } else if (from_type == DType::kUint64 && to_type == DType::kFloat32) {

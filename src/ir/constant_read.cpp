@@ -50,13 +50,49 @@ Rows look_at(const Constant& source, const Window& window) {
   return {piece.bytes(), window.columns, element_size, piece.owner};
 }
 
+// A tile's lines stay in the first cache whatever the strides.
+constexpr int64_t kTile = 16;
+
+// A whole tile of four-byte elements, in squares of four by four. Each of the target's lines is finished at once.
+void transpose_words(const Rows& source, const Rows& target) {
+  using Four = uint32_t __attribute__((vector_size(16)));
+  for (int64_t top = 0; top < kTile; top += 4) {
+#pragma GCC unroll 4
+    for (int64_t left = 0; left < kTile; left += 4) {
+      const auto load = [&](int64_t line) {
+        Four words;
+        std::memcpy(&words, source.data + ((left + line) * source.stride + top) * 4, sizeof(words));
+        return words;
+      };
+      const auto store = [&](int64_t line, Four words) {
+        std::memcpy(target.data + ((top + line) * target.stride + left) * 4, &words, sizeof(words));
+      };
+      const Four low_a = __builtin_shufflevector(load(0), load(1), 0, 4, 1, 5);
+      const Four high_a = __builtin_shufflevector(load(0), load(1), 2, 6, 3, 7);
+      const Four low_b = __builtin_shufflevector(load(2), load(3), 0, 4, 1, 5);
+      const Four high_b = __builtin_shufflevector(load(2), load(3), 2, 6, 3, 7);
+      store(0, __builtin_shufflevector(low_a, low_b, 0, 1, 4, 5));
+      store(1, __builtin_shufflevector(low_a, low_b, 2, 3, 6, 7));
+      store(2, __builtin_shufflevector(high_a, high_b, 0, 1, 4, 5));
+      store(3, __builtin_shufflevector(high_a, high_b, 2, 3, 6, 7));
+    }
+  }
+}
+
+// Along the source's rows, which may come from memory or a disk, while the target is a small buffer.
 template <int64_t kElementSize>
 void transpose_as(const Rows& source, const Rows& target, int64_t rows, int64_t columns) {
-  constexpr int64_t kTile = 16;  // A tile's lines stay in the first cache whatever the strides.
   const int64_t source_step = source.stride * kElementSize;
-  for (int64_t top = 0; top < rows; top += kTile) {
-    for (int64_t left = 0; left < columns; left += kTile) {
-      const int64_t width = std::min(kTile, columns - left);
+  for (int64_t left = 0; left < columns; left += kTile) {
+    const int64_t width = std::min(kTile, columns - left);
+    for (int64_t top = 0; top < rows; top += kTile) {
+      for (int64_t next = left + kTile; next < std::min(left + 2 * kTile, columns); ++next) {
+        __builtin_prefetch(source.at(next, top), 0, 2);
+      }
+      if (kElementSize == 4 && width == kTile && top + kTile <= rows) {
+        transpose_words(source.from(left, top), target.from(top, left));
+        continue;
+      }
       for (int64_t row = top; row < std::min(top + kTile, rows); ++row) {
         const std::byte* from = source.at(left, row);
         std::byte* to = target.at(row, left);
@@ -121,8 +157,15 @@ struct Reader {
   }
 
   void operator()(const recipe::Transposed& transposed) const {
-    const Rows source = look_at(*transposed.source, {window.column, window.columns, window.row, window.rows});
-    transpose(source, target, window.rows, window.columns);
+    // What must be computed first is taken in slabs that stay in the second cache.
+    constexpr int64_t kSlabElements = 1 << 15;
+    const bool in_place = std::holds_alternative<recipe::Stored>(transposed.source->recipe());
+    const int64_t step = in_place ? window.columns : round_up(kSlabElements / (window.rows + 1) + 1, kTile);
+    for (int64_t done = 0; done < window.columns; done += step) {
+      const int64_t width = std::min(step, window.columns - done);
+      const Rows source = look_at(*transposed.source, {window.column + done, width, window.row, window.rows});
+      transpose(source, target.from(0, done), window.rows, width);
+    }
   }
 
   void operator()(const recipe::Concatenated& parts) const {

@@ -4,10 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include "base/atomic_file.h"
+#include "base/disk_space.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/mapped_file.h"
 #include "base/version.h"
+#include "ir/stored_bytes.h"
 #include "runtime/artifact_layout.h"
 #include "runtime/graph_json.h"
 
@@ -97,6 +99,7 @@ decltype(auto) with_manifest(const MappedFile& file, const Work& work) {
 }  // namespace
 
 void write_artifact(const Model& model, const std::filesystem::path& path) {
+  check_disk_space(path, distinct_weight_bytes(model.parts));
   AtomicFile file(path);
   write_record(file, Header());
   Json weights = Json::array();
