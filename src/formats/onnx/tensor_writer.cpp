@@ -35,14 +35,10 @@ Message TensorWriter::dense(const ConstantPtr& constant, std::string_view name) 
     return tensor;
   }
   if (data_name_.empty() || constant->size_bytes() < kPage) return tensor.elements(kRawData, constant);
-  const auto [place, added] = offsets_.try_emplace(constant.get(), next_offset_);
-  if (added) {
-    next_offset_ =
-        checked_multiply(checked_add(checked_add(next_offset_, constant->size_bytes()), kPage - 1) / kPage, kPage);
-    external_.push_back(constant);
-  }
-  return tensor.message(kExternalData, encode_entry("location", data_name_))
-      .message(kExternalData, encode_entry("offset", std::to_string(place->second)))
+  const auto [place, added] = places_.try_emplace(constant.get());
+  if (added) place->second = append(constant);
+  return tensor.message(kExternalData, encode_entry("location", files_[place->second.file].name))
+      .message(kExternalData, encode_entry("offset", std::to_string(place->second.offset)))
       .message(kExternalData, encode_entry("length", std::to_string(constant->size_bytes())))
       .integer(kDataLocation, kLocationExternal);
 }
@@ -57,11 +53,36 @@ Message TensorWriter::sparse(const Constant& constant, std::string_view name) {
   return tensor;
 }
 
-void TensorWriter::write_data(AtomicFile& file) const {
-  for (const ConstantPtr& weight : external_) {
-    file.pad_to(kPage);
-    write_elements(*weight, file);
+TensorWriter::Place TensorWriter::append(const ConstantPtr& constant) {
+  const int64_t bytes = constant->size_bytes();
+  const auto next_page = [&] { return checked_add(files_.back().size, kPage - 1) / kPage * kPage; };
+  if (files_.empty() || (max_file_bytes_ > 0 && checked_add(next_page(), bytes) > max_file_bytes_)) {
+    files_.push_back({files_.empty() ? data_name_ : text("{}_{}", data_name_, files_.size())});
   }
+  const Place place{files_.size() - 1, next_page()};
+  files_.back().weights.push_back(constant);
+  files_.back().size = checked_add(place.offset, bytes);
+  return place;
+}
+
+int64_t TensorWriter::data_size() const {
+  int64_t size = 0;
+  for (const DataFile& file : files_) size += file.size;
+  return size;
+}
+
+std::vector<std::filesystem::path> TensorWriter::write_data(const std::filesystem::path& folder,
+                                                            const Watcher& watch) const {
+  std::vector<std::filesystem::path> paths;
+  for (const DataFile& data : files_) {
+    AtomicFile file(paths.emplace_back(folder / data.name));
+    for (const ConstantPtr& weight : data.weights) {
+      file.pad_to(kPage);
+      write_elements(*weight, file, watch);
+    }
+    file.commit();
+  }
+  return paths;
 }
 
 int64_t weight_bytes(const Graph& graph) {

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "ir/stream_ahead.h"
+
 namespace burnish::onnx {
 
 static_assert(std::endian::native == std::endian::little, "floats and tensors are written as they lie in memory");
@@ -55,10 +57,10 @@ std::string Message::bytes() const {
   return all;
 }
 
-void Message::write_to(AtomicFile& file) const {
+void Message::write_to(AtomicFile& file, const Watcher& watch) const {
   for (const Piece& piece : pieces_) {
     file.write(piece.bytes);
-    if (piece.constant) write_elements(*piece.constant, file);
+    if (piece.constant) write_elements(*piece.constant, file, watch);
   }
 }
 
@@ -77,8 +79,11 @@ void Message::append_varint(uint64_t value) {
 
 void Message::append_key(int field, WireType type) { append_varint(field << 3 | static_cast<int>(type)); }
 
-void write_elements(const Constant& constant, AtomicFile& file) {
-  constant.stream([&](const TensorView& piece) { file.write(std::span(piece.bytes(), piece.size_bytes())); });
+void write_elements(const Constant& constant, AtomicFile& file, const Watcher& watch) {
+  stream_ahead(constant, [&](const TensorView& piece) {
+    if (watch) watch(piece);
+    file.write(std::span(piece.bytes(), piece.size_bytes()));
+  });
 }
 
 }  // namespace burnish::onnx

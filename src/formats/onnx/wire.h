@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,9 @@
 #include "ir/constant.h"
 
 namespace burnish::onnx {
+
+/// Sees each piece of a weight before it is written. May be empty.
+using Watcher = std::function<void(const TensorView& piece)>;
 
 /// A protobuf message in its wire format. It refers to weights instead of holding them, so it is small and knows its
 /// size before any of them is read.
@@ -25,7 +29,7 @@ class Message {
   Message& fields(std::string_view encoded);
 
   int64_t size() const { return size_; }
-  void write_to(AtomicFile& file) const;
+  void write_to(AtomicFile& file, const Watcher& watch) const;
   std::string bytes() const;
 
  private:
@@ -43,6 +47,6 @@ class Message {
   int64_t size_ = 0;
 };
 
-void write_elements(const Constant& constant, AtomicFile& file);
+void write_elements(const Constant& constant, AtomicFile& file, const Watcher& watch);
 
 }  // namespace burnish::onnx

@@ -1,8 +1,11 @@
 #include "formats/onnx/writer.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
+#include <list>
 
+#include "base/disk_space.h"
 #include "base/error.h"
 #include "base/version.h"
 #include "formats/onnx/carried.h"
@@ -16,9 +19,9 @@ namespace {
 
 constexpr int64_t kMaxMessageBytes = std::numeric_limits<int32_t>::max();
 
-Origin own_origin() {
+Origin own_origin(int64_t opset) {
   using namespace model_field;
-  Origin origin{.ir_version = first_ir_version_with(kOwnOpset), .opsets = {{"", kOwnOpset}}};
+  Origin origin{.ir_version = first_ir_version_with(opset), .opsets = {{"", opset}}};
   origin.encoded[std::string(carried::kModelFields)] =
       Message().string(kProducerName, kProducer).string(kProducerVersion, version()).bytes();
   return origin;
@@ -35,8 +38,8 @@ int64_t ir_version_for(const SpelledGraph& spelled, const Origin& origin) {
 
 Message encode_model(const Graph& graph, const OnnxWriteOptions& options, TensorWriter& tensors) {
   using namespace model_field;
-  static const Origin kOwn = own_origin();
-  const Origin& origin = graph.origin ? *graph.origin : kOwn;
+  const Origin own = own_origin(options.opset > 0 ? options.opset : kOwnOpset);
+  const Origin& origin = graph.origin ? *graph.origin : own;
   const auto note = [&](std::string sentence) {
     if (options.notes != nullptr) options.notes->push_back(std::move(sentence));
   };
@@ -74,11 +77,27 @@ Message encode_model(const Graph& graph, const OnnxWriteOptions& options, Tensor
   return model;
 }
 
-std::filesystem::path data_path_of(const std::filesystem::path& path) { return path.string() + "_data"; }
+struct Encoding {
+  TensorWriter tensors;
+  std::vector<Message> models;
 
-TensorWriter tensor_writer_for(const Graph& graph, const std::filesystem::path& path, const OnnxWriteOptions& options) {
-  const bool large = weight_bytes(graph) > std::min(options.max_inline_bytes, kMaxMessageBytes / 2);
-  return TensorWriter(large ? data_path_of(path).filename().string() : "");
+  int64_t size() const {
+    int64_t bytes = tensors.data_size();
+    for (const Message& model : models) bytes += model.size();
+    return bytes;
+  }
+};
+
+Encoding encode_models(std::span<const OnnxOutput> outputs, const OnnxWriteOptions& options) {
+  const OnnxOutput& first = outputs.front();
+  const bool external =
+      outputs.size() > 1 || weight_bytes(first.graph) > std::min(options.max_inline_bytes, kMaxMessageBytes / 2);
+  Encoding encoding{
+      TensorWriter(external ? first.path.filename().string() + "_data" : "", options.max_data_file_bytes)};
+  for (const OnnxOutput& output : outputs) {
+    encoding.models.push_back(encode_model(output.graph, options, encoding.tensors));
+  }
+  return encoding;
 }
 
 }  // namespace
@@ -86,29 +105,39 @@ TensorWriter tensor_writer_for(const Graph& graph, const std::filesystem::path& 
 
 namespace burnish {
 
+std::vector<std::filesystem::path> write_onnx(std::span<const OnnxOutput> outputs, const OnnxWriteOptions& options) {
+  const onnx::Encoding encoding = onnx::encode_models(outputs, options);
+  check_disk_space(outputs.front().path, encoding.size());
+  const auto& [tensors, models] = encoding;
+  std::vector<std::filesystem::path> paths;
+  std::list<AtomicFile> files;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const std::filesystem::path& path = paths.emplace_back(outputs[index].path);
+    if (models[index].size() > onnx::kMaxMessageBytes) {
+      fail("cannot write '{}': it would have {} bytes, and an ONNX file holds less than 2 GiB", path,
+           models[index].size());
+    }
+    models[index].write_to(files.emplace_back(path), options.watch);
+  }
+  // First, so that no model appears without its weights.
+  std::ranges::copy(tensors.write_data(outputs.front().path.parent_path(), options.watch), std::back_inserter(paths));
+  for (AtomicFile& file : files) file.commit();
+  return paths;
+}
+
 std::vector<std::filesystem::path> write_onnx(const Graph& graph, const std::filesystem::path& path,
                                               const OnnxWriteOptions& options) {
-  onnx::TensorWriter tensors = onnx::tensor_writer_for(graph, path, options);
-  const onnx::Message model = onnx::encode_model(graph, options, tensors);
-  if (model.size() > onnx::kMaxMessageBytes) {
-    fail("cannot write '{}': it would have {} bytes, and an ONNX file holds less than 2 GiB", path, model.size());
-  }
-  std::vector files = {path};
-  AtomicFile file(path);
-  model.write_to(file);
-  if (tensors.has_data()) {
-    AtomicFile data(files.emplace_back(onnx::data_path_of(path)));
-    tensors.write_data(data);
-    data.commit();  // First, so that the model never appears without its weights.
-  }
-  file.commit();
-  return files;
+  const OnnxOutput output{graph, path};
+  return write_onnx({&output, 1}, options);
+}
+
+int64_t onnx_size(std::span<const OnnxOutput> outputs, const OnnxWriteOptions& options) {
+  return onnx::encode_models(outputs, options).size();
 }
 
 int64_t onnx_size(const Graph& graph, const std::filesystem::path& path, const OnnxWriteOptions& options) {
-  onnx::TensorWriter tensors = onnx::tensor_writer_for(graph, path, options);
-  const int64_t of_model = onnx::encode_model(graph, options, tensors).size();
-  return of_model + tensors.data_size();
+  const OnnxOutput output{graph, path};
+  return onnx_size({&output, 1}, options);
 }
 
 }  // namespace burnish
