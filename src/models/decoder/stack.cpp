@@ -33,7 +33,8 @@ class Stack {
     const int64_t context = config_.context_length();
     b_.limit_dim(kSequenceAxis, {context, kContext});
     TensorType mask = token_integers();
-    if (cached_) mask.shape->back() = Dim::symbol(kPastAxis) + Dim::symbol(kSequenceAxis);
+    // A name, as in ONNX, and not a sum: attention checks the length, and a signature cannot.
+    if (cached_) mask.shape->back() = Dim::symbol(text("{} + {}", kPastAxis, kSequenceAxis));
     result_.ids = b_.input("input_ids", token_integers(), IntegerRange{0, config_.vocab_size - 1, "the vocabulary"});
     result_.mask = b_.input("attention_mask", mask);
     // Counting along the mask gives left padding the position -1.
