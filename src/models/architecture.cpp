@@ -9,6 +9,7 @@ namespace {
 constexpr std::vector<Architecture> (*kKinds[])() = {
     text_encoder_architectures,
     decoder_architectures,
+    encoder_decoder_architectures,
 };
 
 const std::vector<Architecture>& architectures() {

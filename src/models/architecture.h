@@ -43,6 +43,7 @@ struct Architecture {
 // Each is defined in the folder of its kind, which for the first is this one.
 std::vector<Architecture> text_encoder_architectures();
 std::vector<Architecture> decoder_architectures();
+std::vector<Architecture> encoder_decoder_architectures();
 
 /// By the config's model_type. Fails, listing the supported ones, when there is none.
 const Architecture& architecture_of(const Config& config);

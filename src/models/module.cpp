@@ -29,7 +29,11 @@ constexpr double kQuickGeluSteepness = 1.702;
 }  // namespace
 
 Activation read_activation(const Config& setting, std::string_view fallback) {
-  return setting.look_up(setting.string(fallback), kActivations);
+  return activation_named(setting.string(fallback), setting);
+}
+
+Activation activation_named(std::string_view name, const Config& setting) {
+  return setting.look_up(name, kActivations);
 }
 
 ValueId activate(Builder& b, ValueId x, Activation activation) {

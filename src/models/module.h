@@ -14,6 +14,8 @@ enum class Activation : uint8_t { kIdentity, kGelu, kGeluTanh, kRelu, kLeakyRelu
 
 /// By transformers' name for it. `fallback` serves when the setting is absent.
 Activation read_activation(const Config& setting, std::string_view fallback = "gelu");
+/// By a name that is derived from `setting`, which a failure blames.
+Activation activation_named(std::string_view name, const Config& setting);
 ValueId activate(Builder& b, ValueId x, Activation activation);
 
 /// One place in a checkpoint's tree of PyTorch modules, which adds that module's computation to a graph.
