@@ -30,6 +30,7 @@ void check_tables(const TypeQuery& query, const HeadSizes& sizes) {
 Types infer(const TypeQuery& query) {
   const TensorType& rows = query.inputs[kQuery];
   expect_floating(rows);
+  has_half_cache(query.attributes);
   for (const TensorType& input : query.inputs.first(3)) {
     expect_rank(input, 3);
     expect_same_dtype(rows, input);
@@ -107,6 +108,13 @@ ValueId score_bias(Builder& b, const Attributes& attributes, const Values& input
   return b.op("Add", {b.op("Gather", {inputs[kDistanceBias], column}, {{"axis", 1}}), bias});
 }
 
+ValueId as_cached(Builder& b, const Attributes& attributes, ValueId cache) {
+  if (!has_half_cache(attributes)) return cache;
+  const DType dtype = b.type(cache).dtype;
+  const ValueId clipped = b.op("Clip", {cache, b.scalar(-kLargestHalf, dtype), b.scalar(kLargestHalf, dtype)});
+  return b.cast(b.cast(clipped, DType::kFloat16), dtype);
+}
+
 Values decompose(Builder& b, const Attributes& attributes, const Values& inputs) {
   check_operands(b, infer, attributes, inputs);
   const DType dtype = b.type(inputs[kQuery]).dtype;
@@ -117,9 +125,11 @@ Values decompose(Builder& b, const Attributes& attributes, const Values& inputs)
     return rotate_heads(b, x, heads, inputs[kCos], inputs[kSin], attributes.integer("interleaved") != 0);
   };
   const ValueId query = turned(inputs[kQuery], sizes.heads);
-  const ValueId keys = after_past(b, inputs[kPastKey], turned(inputs[kKey], sizes.kv_heads), sizes.kv_heads);
-  const ValueId values =
-      after_past(b, inputs[kPastValue], heads_first(b, inputs[kValue], sizes.kv_heads), sizes.kv_heads);
+  const auto joined = [&](Input past, ValueId fresh) {
+    return as_cached(b, attributes, after_past(b, inputs[past], fresh, sizes.kv_heads));
+  };
+  const ValueId keys = joined(kPastKey, turned(inputs[kKey], sizes.kv_heads));
+  const ValueId values = joined(kPastValue, heads_first(b, inputs[kValue], sizes.kv_heads));
   const ValueId bias = score_bias(b, attributes, inputs, dtype);
   const float scale = attributes.real("scale");
   if (attributes.real("softcap") > 0) {
@@ -133,6 +143,13 @@ Values decompose(Builder& b, const Attributes& attributes, const Values& inputs)
 }
 
 }  // namespace
+
+bool has_half_cache(const Attributes& attributes) {
+  const std::string& type = attributes.string("cache_type");
+  if (type != "float32" && type != "float16") fail("expected a cache_type of float32 or float16, got '{}'", type);
+  return type == "float16";
+}
+
 }  // namespace decoder_attention
 
 std::vector<Operator> cached_attention() {
@@ -144,7 +161,8 @@ std::vector<Operator> cached_attention() {
                           {"scale", 1.0F},
                           {"softcap", 0.0F},
                           {"window", 0},
-                          {"interleaved", 0}},
+                          {"interleaved", 0},
+                          {"cache_type", "float32"}},
            .infer = decoder_attention::infer,
            .decompose = decoder_attention::decompose}};
 }

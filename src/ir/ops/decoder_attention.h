@@ -13,6 +13,9 @@
 //   capped(scale * query.key) + distance_bias[head, R + clamp(k - q, -R, R)]
 //
 // where the bias is [heads, 2R + 1], and a `softcap` above zero makes capped(x) = softcap * tanh(x / softcap).
+//
+// With a `cache_type` of "float16" in place of "float32", all keys and values are rounded to that type, saturating,
+// before they are used. The pasts and presents keep the query's type.
 #include <cstdint>
 
 #include "ir/builder.h"
@@ -20,5 +23,10 @@
 namespace burnish::ops::decoder_attention {
 
 enum Input : uint8_t { kQuery, kKey, kValue, kPastKey, kPastValue, kKeyMask, kCos, kSin, kDistanceBias, kInputs };
+
+constexpr float kLargestHalf = 65504;
+
+/// Fails for a `cache_type` that is neither of the two.
+bool has_half_cache(const Attributes& attributes);
 
 }  // namespace burnish::ops::decoder_attention
