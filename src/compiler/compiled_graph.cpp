@@ -6,6 +6,8 @@
 #include "base/error.h"
 #include "compiler/cpu_kernels.h"
 #include "compiler/cpu_lowering.h"
+#include "compiler/decoding/attention.h"
+#include "compiler/decoding/caches_in_place.h"
 #include "compiler/elementwise_fusion.h"
 #include "compiler/image/lowering.h"
 #include "compiler/math_lowering.h"
@@ -25,7 +27,9 @@ namespace burnish {
 namespace {
 
 // ZeroPadding has no kernel, but tells `skip_padding` what its decomposition would hide.
-bool keep_whole(const Graph& graph, const Node& node) { return node.is("ZeroPadding") || cpu_implements(graph, node); }
+bool keep_whole(const Graph& graph, const Node& node) {
+  return node.is("ZeroPadding") || cpu_implements(graph, node) || has_cached_attention_kernel(graph, node);
+}
 
 }  // namespace
 
@@ -42,6 +46,17 @@ CompiledGraph::Choice CompiledGraph::choose(std::span<const size_t> outputs, std
   if (!fastest.guard) return {fastest.plan, 0};
   if (const auto rows = fastest.guard->kept_rows(inputs[fastest.guard->mask_input])) return {fastest.plan, *rows};
   return {entry_for(outputs, true).plan, 0};
+}
+
+const DecodingPlan* CompiledGraph::decoding_plan() {
+  if (const auto lock = brief_lock(); decoding_) return decoding_.get();
+  std::optional<DecodingGraph> kept = keep_caches_in_place(graph_);
+  if (!kept) return nullptr;
+  auto made = std::make_unique<const DecodingPlan>(
+      DecodingPlan{plan(fuse_ ? skip_unread_rows(kept->graph) : kept->graph), std::move(kept->inputs)});
+  const auto lock = brief_lock();
+  if (!decoding_) decoding_ = std::move(made);
+  return decoding_.get();
 }
 
 const CompiledGraph::Entry& CompiledGraph::entry_for(std::span<const size_t> outputs, bool dense) {
@@ -65,7 +80,8 @@ const CompiledGraph::Entry& CompiledGraph::entry_for(std::span<const size_t> out
 }
 
 Plan CompiledGraph::plan(const Graph& graph) const {
-  const Graph supported = decompose(graph, [](const Graph&, const Node& node) { return !node.is("ZeroPadding"); });
+  const Graph supported =
+      lower_decoder_attention(decompose(graph, [](const Graph&, const Node& node) { return !node.is("ZeroPadding"); }));
   const Graph split = fuse_ ? split_linears(supported) : supported;
   const Graph lowered = fuse_elementwise(lower_for_cpu(lower_math(split), isa_, fuse_), fuse_);
   return make_plan(lowered, [&](const Graph& whole, const Node& node) { return make_cpu_kernel(whole, node, isa_); });

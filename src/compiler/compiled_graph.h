@@ -7,8 +7,8 @@
 
 #include "base/cpu.h"
 #include "ir/graph.h"
+#include "runtime/decoding_plan.h"
 #include "runtime/padding_guard.h"
-#include "runtime/plan.h"
 
 namespace burnish {
 
@@ -28,6 +28,9 @@ class CompiledGraph {
   /// `inputs` are in the graph's order and fit its signature.
   Choice choose(std::span<const size_t> outputs, std::span<const TensorView> inputs);
 
+  /// Made on first use. Null unless the graph is a decoder whose caches can be kept in place.
+  const DecodingPlan* decoding_plan();
+
  private:
   /// A plan for a set of outputs: the dense one, or the fastest, which may hold only under a guard.
   struct Entry {
@@ -44,6 +47,7 @@ class CompiledGraph {
   bool fuse_;
   Graph graph_;
   std::vector<std::unique_ptr<const Entry>> entries_;  // Under `brief_lock`.
+  std::unique_ptr<const DecodingPlan> decoding_;       // The same.
 };
 
 }  // namespace burnish

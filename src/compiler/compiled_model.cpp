@@ -19,7 +19,7 @@ CompiledModel::CompiledModel(const Graph& graph, Isa isa, bool fuse, ThreadPool&
 }
 
 CompiledGraph::Choice CompiledModel::choose(std::span<const size_t> outputs, std::span<TensorView> inputs) {
-  if (usual_call_.describes(inputs)) return usual_->choose(outputs, inputs);
+  if (is_usual(inputs)) return usual_->choose(outputs, inputs);
   General& form = general();
   for (size_t position = 0; position < inputs.size(); ++position) {
     if (!inputs[position].present()) inputs[position] = form.presets[position];

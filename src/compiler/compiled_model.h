@@ -18,6 +18,10 @@ class CompiledModel {
   /// `inputs` are in the graph's order and fit its signature. One that was left out is absent, and may be filled in.
   CompiledGraph::Choice choose(std::span<const size_t> outputs, std::span<TensorView> inputs);
 
+  /// For the calls that are usual. Null unless the graph is a decoder whose caches can be kept in place.
+  const DecodingPlan* decoding_plan() { return usual_->decoding_plan(); }
+  bool is_usual(std::span<const TensorView> inputs) const { return usual_call_.describes(inputs); }
+
  private:
   struct General {
     CompiledGraph compiled;

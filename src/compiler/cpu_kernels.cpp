@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/cpu_lowering.h"
+#include "compiler/decoding/attention.h"
 #include "compiler/elementwise_fusion.h"
 #include "compiler/engine_ops.h"
 #include "compiler/image/ops.h"
@@ -110,6 +111,7 @@ constexpr std::array kKernelMakers = {
     make_math_kernel,
     make_movement_kernel,
     make_recurrent_kernel,
+    make_decoding_kernel,
     make_transformer_kernel,
 };
 // clang-format on

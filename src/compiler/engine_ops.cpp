@@ -2,8 +2,9 @@
 
 #include <cstring>
 
-#include "ir/ops/attention.h"
+#include "ir/ops/attention_forms.h"
 #include "ir/ops/support.h"
+#include "runtime/cpu/decoding/cached_attention.h"
 
 namespace burnish::engine_ops {
 namespace {
@@ -121,6 +122,17 @@ Types infer_sequence_attention(const TypeQuery& query) {
   return with_encoded(query, {result});
 }
 
+Types infer_cached_attention(const TypeQuery& query) {
+  using enum ops::decoder_attention::Input;
+  const std::span<const TensorType> inputs = query.inputs;
+  const ops::HeadSizes sizes = ops::head_sizes(query.attributes, inputs[kQuery], inputs[kKey], inputs[kValue]);
+  const TensorType result{DType::kFloat32,
+                          Shape{inputs[kQuery].dim(0), inputs[kQuery].dim(1), sizes.heads * sizes.value_size}};
+  if (inputs[cpu::kCacheRoom].present()) return {result};
+  return {result, ops::cache_type(inputs[kPastKey], inputs[kKey], sizes.kv_heads, sizes.key_size),
+          ops::cache_type(inputs[kPastValue], inputs[kValue], sizes.kv_heads, sizes.value_size)};
+}
+
 Types infer_sequence_pool(const TypeQuery& query) {
   const TensorType& x = query.inputs[0];
   return {{x.dtype, Shape{query.inputs[2].present() ? query.inputs[2].dim(0) - 1 : x.dim(0), x.dim(-1)}}};
@@ -199,6 +211,14 @@ const Operator& sequence_attention() {
   return kDefinition;
 }
 
+const Operator& cached_attention() {
+  static const Operator kDefinition{.name = "CachedAttention",
+                                    .max_inputs = cpu::kCacheRoom + 1,
+                                    .attributes = find_operator("DecoderAttention")->attributes,
+                                    .infer = infer_cached_attention};
+  return kDefinition;
+}
+
 const Operator& sequence_pool() {
   static const Operator kDefinition{
       .name = "SequencePool", .max_inputs = 3, .attributes = {{"mode", "mean"}}, .infer = infer_sequence_pool};
@@ -206,8 +226,8 @@ const Operator& sequence_pool() {
 }
 
 bool needs_no_check(const Node& node) {
-  constexpr std::array kProved = {kept_rows, pick_rows, merge_rows,         spread_rows,  encode_rows,
-                                  gemm,      sum_norm,  sequence_attention, sequence_pool};
+  constexpr std::array kProved = {kept_rows, pick_rows, merge_rows,         spread_rows,      encode_rows,
+                                  gemm,      sum_norm,  sequence_attention, cached_attention, sequence_pool};
   return std::ranges::any_of(kProved, [&](const auto definition) { return &definition() == node.definition; });
 }
 

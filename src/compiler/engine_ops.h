@@ -49,6 +49,11 @@ const Operator& sum_norm();
 /// positions they count from zero. Its kernel checks the sizes that vary.
 const Operator& sequence_attention();
 
+/// DecoderAttention, whose mask is a bias of zero or minus infinity, with a last input, room?. With that int64 scalar
+/// it has no presents, and extends the pasts in place: each head of theirs has room for so many positions, in the
+/// `cache_type`. The query may then have only the last of the new positions. Its kernel checks the sizes that vary.
+const Operator& cached_attention();
+
 /// (x, weights, starts?) -> Pool over each sequence's rows.
 const Operator& sequence_pool();
 

@@ -33,7 +33,7 @@ bool feeds_rows(const Graph& graph, const Node& node, size_t input) {
 
 bool is_rowwise(const Graph& graph, const Node& node) {
   if (node.definition == nullptr || node.outputs.size() != 1 || !has_rows(graph.type(node.output()))) return false;
-  if (ops::is_linear(node) || node.is("LayerNorm") || node.is("RMSNorm")) return true;
+  if (ops::is_linear(node) || node.is("LayerNorm") || node.is("RMSNorm") || node.is("CachedAttention")) return true;
   if (node.is("Attention")) {
     return ops::is_bidirectional_over_rows(graph, node) && node.input(ops::kDistanceBias) == ValueId::kNone;
   }
@@ -55,7 +55,8 @@ std::unordered_map<ValueId, int64_t> find_narrow_values(const Graph& graph) {
   for (const ValueId output : graph.body.outputs) need(output, std::nullopt);
   std::unordered_map<ValueId, int64_t> narrow;
   for (auto node = graph.body.nodes.rbegin(); node != graph.body.nodes.rend(); ++node) {
-    const auto position = is_rowwise(graph, *node) ? needed[node->output()] : std::nullopt;
+    auto position = is_rowwise(graph, *node) ? needed[node->output()] : std::nullopt;
+    if (node->is("CachedAttention") && position != -1) position.reset();  // It can only tell where its last query is.
     if (position) {
       narrow[node->output()] = *position;
       for (size_t input = 0; input < node->inputs.size(); ++input) {

@@ -4,6 +4,8 @@
 #include <map>
 
 #include "base/format.h"
+#include "compiler/decoding/grouped_attention.h"
+#include "ir/ops/support.h"
 #include "ir/rewriter.h"
 
 namespace burnish {
@@ -39,15 +41,6 @@ Graph assume_inputs(Graph graph, UsualCall& call) {
   return graph;
 }
 
-std::optional<Axis> input_axis_of(const Graph& graph, const Dim& size) {
-  for (size_t position = 0; size.name() != nullptr && position < graph.body.inputs.size(); ++position) {
-    const Shape shape = graph.type(graph.body.inputs[position]).shape.value_or(Shape());
-    const auto found = std::ranges::find(shape, size);
-    if (found != shape.end()) return Axis{position, static_cast<int>(found - shape.begin())};
-  }
-  return std::nullopt;
-}
-
 // table[:length] is as long as the shorter of the two. As a look-up it is `length` long, and agrees with the rest.
 bool assume_table_suffices(Rewriter& b, const Node& node, UsualCall& call) {
   if (!node.is("Slice")) return false;
@@ -70,9 +63,25 @@ bool assume_table_suffices(Rewriter& b, const Node& node, UsualCall& call) {
 
 }  // namespace
 
+std::optional<Axis> input_axis_of(const Graph& graph, const Dim& size) {
+  for (size_t position = 0; size.name() != nullptr && position < graph.body.inputs.size(); ++position) {
+    const Shape shape = graph.type(graph.body.inputs[position]).shape.value_or(Shape());
+    const auto found = std::ranges::find(shape, size);
+    if (found != shape.end()) return Axis{position, static_cast<int>(found - shape.begin())};
+  }
+  return std::nullopt;
+}
+
 bool UsualCall::describes(std::span<const TensorView> inputs) const {
   const auto size_of = [&](const Axis& place) { return inputs[place.input].shape[place.axis]; };
-  return std::ranges::all_of(equal, [&](const auto& pair) { return size_of(pair.first) == size_of(pair.second); }) &&
+  const auto is_full = [&](const FullMask& full) {
+    const TensorView& mask = inputs[full.input];
+    bool ones = mask.shape[1] == size_of(full.past) + size_of(full.fresh);
+    ops::Line<double>{mask, 0, 1}.for_each(mask.count(), [&](int64_t, double value) { ones = ones && value == 1; });
+    return ones;
+  };
+  return std::ranges::all_of(full_masks, is_full) &&
+         std::ranges::all_of(equal, [&](const auto& pair) { return size_of(pair.first) == size_of(pair.second); }) &&
          std::ranges::all_of(bounds, [&](const Bound& bound) { return size_of(bound.axis) <= bound.max; }) &&
          std::ranges::none_of(omitted, [&](size_t input) { return inputs[input].present(); });
 }
@@ -84,8 +93,9 @@ SpecializedGraph specialize_for_usual_calls(const Graph& graph) {
   for (const ValueId input : assumed.body.inputs) {
     if (assumed[input].preset) rewriter.replace(input, rewriter.constant(assumed[input].preset));
   }
-  Graph specialized =
-      rewriter.sweep([&](Rewriter& b, const Node& node) { return assume_table_suffices(b, node, call); });
+  Graph specialized = rewriter.sweep([&](Rewriter& b, const Node& node) {
+    return assume_table_suffices(b, node, call) || assume_no_padding(b, node, call);
+  });
   return {std::move(specialized), std::move(call)};
 }
 

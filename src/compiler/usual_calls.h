@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,10 +14,20 @@ struct UsualCall {
   struct Axis {
     size_t input;
     int axis;
+
+    friend bool operator==(const Axis&, const Axis&) = default;
   };
   struct Bound {
     Axis axis;
     int64_t max;
+  };
+
+  struct FullMask {
+    size_t input;
+    Axis past;
+    Axis fresh;
+
+    friend bool operator==(const FullMask&, const FullMask&) = default;
   };
 
   /// Axes that share a name have one size.
@@ -25,6 +36,8 @@ struct UsualCall {
   std::vector<Bound> bounds;
   /// Inputs that have presets are left out.
   std::vector<size_t> omitted;
+  /// A mask from which GroupQueryAttention counts its keys is all ones, and covers just the past and new positions.
+  std::vector<FullMask> full_masks;
 
   /// `inputs` are in the graph's order and fit its signature. One that was left out is absent.
   bool describes(std::span<const TensorView> inputs) const;
@@ -35,6 +48,9 @@ struct SpecializedGraph {
   Graph graph;
   UsualCall call;
 };
+
+/// The first axis of an input that has this size, if that is a lone name.
+std::optional<UsualCall::Axis> input_axis_of(const Graph& graph, const Dim& size);
 
 SpecializedGraph specialize_for_usual_calls(const Graph& graph);
 

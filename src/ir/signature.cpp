@@ -40,7 +40,7 @@ void check_range(const Port& port, const TensorView& tensor) {
   }
 }
 
-// Compares the named axes of inputs[last] with their limits, and with every earlier axis of the same name.
+// Compares the named axes of inputs[last] with their limits, and with the first axis of the same name.
 void check_named_axes(const Signature& signature, size_t last, std::span<const NamedTensor> given) {
   const Port& port = signature.inputs[last];
   const Extents& shape = find_tensor(given, port.name)->shape;
@@ -49,12 +49,13 @@ void check_named_axes(const Signature& signature, size_t last, std::span<const N
     const std::string* name = dim.name();
     if (name == nullptr) continue;
     for (const Port& other : std::span(signature.inputs).first(signature.names_bind ? last + 1 : 0)) {
+      if (!other.type.shape) continue;
+      const auto first = std::ranges::find(*other.type.shape, dim);
+      if (first == other.type.shape->end()) continue;
       const Extents& other_shape = find_tensor(given, other.name)->shape;
-      for (int other_axis = 0; other.type.shape && other_axis < other_shape.rank(); ++other_axis) {
-        if (other_shape[other_axis] == shape[axis] || (*other.type.shape)[other_axis] != dim) continue;
-        fail("the input '{}' has the shape {} and '{}' has {}, but they must agree on {}", port.name, shape, other.name,
-             other_shape, *name);
-      }
+      if (other_shape[first - other.type.shape->begin()] == shape[axis]) break;
+      fail("the input '{}' has the shape {} and '{}' has {}, but they must agree on {}", port.name, shape, other.name,
+           other_shape, *name);
     }
     const auto limit = signature.dim_limits.find(*name);
     if (limit == signature.dim_limits.end()) continue;

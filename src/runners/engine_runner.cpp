@@ -11,6 +11,7 @@
 #include "formats/onnx/standard.h"
 #include "runtime/artifact.h"
 #include "runtime/context.h"
+#include "runtime/kept_caches.h"
 
 namespace burnish {
 namespace {
@@ -26,6 +27,16 @@ class EngineRunner : public Runner {
   std::string runtime() const override { return "burnish"; }
   std::string device() const override { return "cpu"; }
   const Signature& signature() const override { return signature_; }
+
+  std::unique_ptr<State> new_state(const StateOptions& options) const override {
+    const DecodingPlan* plan = compiled_.decoding_plan();
+    if (plan == nullptr) return Runner::new_state(options);
+    const auto guard = [this](std::span<const TensorView> inputs) {
+      if (file_) file_->check_unchanged();
+      return compiled_.is_usual(inputs);
+    };
+    return kept_caches(*this, *plan, guard, pool_, options);
+  }
 
  private:
   /// What one call works with. Calls that overlap each take their own.

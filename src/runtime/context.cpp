@@ -1,10 +1,8 @@
 #include "runtime/context.h"
 
 #include <algorithm>
-#include <chrono>
 
-#include "base/arithmetic.h"
-#include "base/memory.h"
+#include "base/error.h"
 #include "ir/evaluator.h"
 
 namespace burnish {
@@ -30,20 +28,17 @@ void check_arguments(const Types& planned, std::span<const Tensor> given) {
 class Context::Call {
  public:
   Call(Context& context, const Plan& plan, ThreadPool& pool, Profile* profile)
-      : context_(context),
-        plan_(plan),
-        pool_(pool),
-        profile_(profile),
-        scratch_stride_(round_up(plan.scratch_bytes, kCacheLine)),
-        outputs_(plan.outputs.size()) {}
+      : context_(context), plan_(plan), pool_(pool), profile_(profile), outputs_(plan.outputs.size()) {}
 
   std::vector<Tensor> run(std::span<const TensorView> inputs, int64_t kept_rows) {
-    bind_sizes(inputs, kept_rows);
-    bind_memory();
+    context_.frame_.bind(plan_, inputs, kept_rows, pool_);
+    if (std::ssize(context_.slots_) < plan_.slots) context_.slots_.resize(plan_.slots);
+    if (std::ssize(context_.growing_) < plan_.growing_buffers) context_.growing_.resize(plan_.growing_buffers);
     std::ranges::copy(inputs, context_.slots_.begin() + 1);
     for (const Plan::Step& step : plan_.steps) {
       try {
-        profile_ == nullptr || step.mode == Mode::kBlocks || step.label.empty() ? run(step) : run_timed(step);
+        const bool timed = profile_ != nullptr && step.mode != Mode::kBlocks && !step.label.empty();
+        timed ? run_timed(step, *profile_, [&] { run(step); }) : run(step);
       } catch (const Error& error) {
         fail("{}: {}", step.node, error.what());
       }
@@ -61,43 +56,6 @@ class Context::Call {
     return context_.slots_[slot];
   }
 
-  void bind_sizes(std::span<const TensorView> inputs, int64_t kept_rows) {
-    const auto size_of = [&](const std::string& name) {
-      const Plan::Symbol& symbol = *std::ranges::find(plan_.symbols, name, &Plan::Symbol::name);
-      return symbol.input == Plan::Symbol::kKeptRows ? kept_rows : inputs[symbol.input].shape[symbol.axis];
-    };
-    context_.sizes_.clear();
-    for (const Dim& size : plan_.sizes) context_.sizes_.push_back(size.evaluate(size_of));
-  }
-
-  void bind_memory() {
-    // A size is negative only for inputs that some step will refuse.
-    const auto bytes_of = [&](Plan::SizeId buffer) {
-      return checked_add(std::max<int64_t>(context_.sizes_[buffer], 0), kCacheLine - 1) / kCacheLine * kCacheLine;
-    };
-    const int64_t scratch_bytes = scratch_stride_ * pool_.size();
-    int64_t needed = scratch_bytes;
-    for (const Plan::SizeId buffer : plan_.buffers) needed = checked_add(needed, bytes_of(buffer));
-    std::byte* next = context_.arena_.at_least(needed) + scratch_bytes;
-    context_.buffers_.clear();
-    for (const Plan::SizeId buffer : plan_.buffers) {
-      context_.buffers_.push_back(next);
-      next += bytes_of(buffer);
-    }
-    if (std::ssize(context_.slots_) < plan_.slots) context_.slots_.resize(plan_.slots);
-    if (std::ssize(context_.growing_) < plan_.growing_buffers) context_.growing_.resize(plan_.growing_buffers);
-  }
-
-  void run_timed(const Plan::Step& step) {
-    const auto start = std::chrono::steady_clock::now();
-    run(step);
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    const bool reference = step.mode == Mode::kEvaluated || step.kernel->is_reference();
-    Profile::Entry& entry = profile_->operators[reference ? step.label + " (reference)" : step.label];
-    entry.seconds += elapsed.count();
-    ++entry.calls;
-  }
-
   void run(const Plan::Step& step) {
     if (step.mode == Mode::kBlocks || step.mode == Mode::kEvaluated) return run_owning(step);
     std::vector<TensorView>& operands = context_.operands_;
@@ -110,31 +68,19 @@ class Context::Call {
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Plan::Result& result = step.results[i];
       if (step.mode == Mode::kChecked) {
-        check_as_planned(result, outputs[i]);
+        context_.frame_.check_as_planned(result, outputs[i]);
       } else {
         outputs[i].dtype = result.dtype;
-        for (const Plan::SizeId size : *result.shape) outputs[i].shape.push_back(context_.sizes_[size]);
+        for (const Plan::SizeId size : *result.shape) outputs[i].shape.push_back(context_.frame_.size(size));
       }
       outputs[i].data = result.place.space == Space::kView ? inputs[0].data : memory_for(result.place, outputs[i]);
       context_.slots_[result.slot] = outputs[i];
     }
-    if (!step.kernel || std::ranges::all_of(outputs, [](const TensorView& view) { return view.count() == 0; })) return;
-    KernelCall call{inputs, outputs, pool_, context_.arena_.block.get(), scratch_stride_};
-    call.workspace = context_.workspace_.at_least(step.kernel->workspace_bytes(call));
-    step.kernel->run(call);
-  }
-
-  // Later steps rely on what was inferred, without looking.
-  void check_as_planned(const Plan::Result& result, const TensorView& view) const {
-    const auto fits = [&](Plan::SizeId planned, int64_t size) {
-      return planned == Plan::kLate || context_.sizes_[planned] == size;
-    };
-    if (view.dtype == result.dtype && (!result.shape || std::ranges::equal(*result.shape, view.shape, fits))) return;
-    fail("its result is {}{}, which is not what the engine planned for", view.dtype, view.shape);
+    if (step.kernel) context_.frame_.run(*step.kernel, inputs, outputs);
   }
 
   void* memory_for(const Plan::Place& place, const TensorView& view) {
-    if (place.space == Space::kArena) return context_.buffers_[place.index];
+    if (place.space == Space::kArena) return context_.frame_.buffer(place.index);
     if (place.space == Space::kGrowing) return context_.growing_[place.index].at_least(view.size_bytes());
     return (outputs_[place.index] = Tensor::allocate(view.dtype, view.shape)).data;
   }
@@ -155,7 +101,7 @@ class Context::Call {
     if (made.size() < step.results.size()) fail("it gave {} of its {} outputs", made.size(), step.results.size());
     for (size_t i = 0; i < step.results.size(); ++i) {
       const Plan::Result& result = step.results[i];
-      check_as_planned(result, made[i]);
+      context_.frame_.check_as_planned(result, made[i]);
       TensorView& kept = context_.slots_[result.slot] = made[i];
       kept.data = memory_for(result.place, kept);
       std::copy_n(made[i].bytes(), kept.size_bytes(), kept.bytes());
@@ -174,24 +120,12 @@ class Context::Call {
   const Plan& plan_;
   ThreadPool& pool_;
   Profile* profile_;
-  int64_t scratch_stride_;
   std::vector<Tensor> outputs_;
 };
 
 std::vector<Tensor> Context::run(const Plan& plan, std::span<const TensorView> inputs, int64_t kept_rows,
                                  ThreadPool& pool, Profile* profile) {
   return Call(*this, plan, pool, profile).run(inputs, kept_rows);
-}
-
-std::byte* Context::Memory::at_least(int64_t bytes) {
-  if (bytes <= capacity && block) return block.get();
-  // Freed first, so that the old and new blocks are never held together. The margin costs nothing until it is
-  // touched, and spares slowly growing inputs a new block on each call.
-  *this = {};
-  const int64_t with_margin = checked_add(bytes, bytes / 4);
-  block = allocate(with_margin);
-  capacity = with_margin;
-  return block.get();
 }
 
 }  // namespace burnish

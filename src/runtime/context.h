@@ -4,8 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/plan.h"
-#include "runtime/runner.h"
+#include "runtime/frame.h"
 
 namespace burnish {
 
@@ -20,21 +19,10 @@ class Context {
  private:
   class Call;
 
-  struct Memory {
-    std::shared_ptr<std::byte> block;
-    int64_t capacity = 0;
-
-    /// What it held is lost if it has to grow.
-    std::byte* at_least(int64_t bytes);
-  };
-
-  std::vector<int64_t> sizes_;
-  std::vector<std::byte*> buffers_;
+  Frame frame_;
   std::vector<TensorView> slots_;
   std::vector<TensorView> operands_;
-  Memory arena_;
-  Memory workspace_;
-  std::vector<Memory> growing_;
+  std::vector<GrowingMemory> growing_;
   /// For subgraphs.
   std::unique_ptr<Context> inner_;
 };

@@ -20,19 +20,6 @@ Tensor first_positions(const Tensor& cache, int64_t length) {
   return result;
 }
 
-// [B, ...] of [B, S, ...].
-Tensor last_position(const Tensor& all) {
-  if (all.shape.rank() < 2 || all.shape[1] == 0) fail("the model gave {}, which has no last position", all.shape);
-  Extents shape = {all.shape[0]};
-  for (int axis = 2; axis < all.shape.rank(); ++axis) shape.push_back(all.shape[axis]);
-  const Tensor result = Tensor::allocate(all.dtype, shape);
-  const int64_t bytes = byte_size(all.dtype, shape.count(1, shape.rank()));
-  for (int64_t row = 0; row < shape[0]; ++row) {
-    std::copy_n(all.bytes() + ((row + 1) * all.shape[1] - 1) * bytes, bytes, result.bytes() + row * bytes);
-  }
-  return result;
-}
-
 class PassedCaches : public State {
  public:
   PassedCaches(const Runner& runner, Profile* profile)
@@ -75,6 +62,18 @@ class PassedCaches : public State {
 };
 
 }  // namespace
+
+Tensor last_position(const Tensor& all) {
+  if (all.shape.rank() < 2 || all.shape[1] == 0) fail("the model gave {}, which has no last position", all.shape);
+  Extents shape = {all.shape[0]};
+  for (int axis = 2; axis < all.shape.rank(); ++axis) shape.push_back(all.shape[axis]);
+  const Tensor result = Tensor::allocate(all.dtype, shape);
+  const int64_t bytes = byte_size(all.dtype, shape.count(1, shape.rank()));
+  for (int64_t row = 0; row < shape[0]; ++row) {
+    std::copy_n(all.bytes() + ((row + 1) * all.shape[1] - 1) * bytes, bytes, result.bytes() + row * bytes);
+  }
+  return result;
+}
 
 std::unique_ptr<State> passed_caches(const Runner& runner, const StateOptions& options) {
   return std::make_unique<PassedCaches>(runner, options.profile);

@@ -29,6 +29,17 @@ ValueId after_past(Builder& b, ValueId past, ValueId fresh, int64_t heads) {
   return past == ValueId::kNone ? fresh : b.op("Concat", {past, heads_first(b, fresh, heads)}, {{"axis", 2}});
 }
 
+ValueId length_of(Builder& b, ValueId value, int64_t axis) {
+  const Dim size = b.type(value).dim(axis);
+  for (const ValueId input : b.graph().body.inputs) {
+    const TensorType type = b.type(input);
+    for (int64_t other = 0; type.shape && other < type.rank(); ++other) {
+      if (type.dim(other) == size) return axis_size(b, input, other);
+    }
+  }
+  return axis_size(b, value, axis);
+}
+
 ValueId add_biases(Builder& b, ValueId first, ValueId second) {
   return first == ValueId::kNone ? second : second == ValueId::kNone ? first : b.op("Add", {first, second});
 }

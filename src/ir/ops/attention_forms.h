@@ -25,6 +25,10 @@ TensorType cache_type(const TensorType& past, const TensorType& fresh, int64_t h
 /// That value. Without a past, `fresh` stays in its own layout.
 ValueId after_past(Builder& b, ValueId past, ValueId fresh, int64_t heads);
 
+/// The size of an axis as an int64 scalar, read from a graph input that has it if there is one. Layers then share all
+/// that they make of it.
+ValueId length_of(Builder& b, ValueId value, int64_t axis);
+
 /// The decomposition of an Attention, with its scaled products passed through `stored`.
 ValueId attend_in_steps(Builder& b, const Attributes& attributes, const Values& inputs,
                         FunctionRef<ValueId(ValueId scores)> stored);

@@ -59,24 +59,6 @@ Types infer(const TypeQuery& query) {
   return {{rows.dtype, Shape{rows.dim(0), rows.dim(1), checked_multiply(sizes.heads, sizes.value_size)}}, keys, values};
 }
 
-// A graph input with a size that `value` has on `axis`, or else that value and axis. Sizes that are taken from there
-// let the layers share all that is made of them.
-std::pair<ValueId, int64_t> first_with_size(const Builder& b, ValueId value, int64_t axis) {
-  const Dim size = b.type(value).dim(axis);
-  for (const ValueId input : b.graph().body.inputs) {
-    const TensorType& type = b.graph().type(input);
-    for (int64_t other = 0; type.shape && other < type.rank(); ++other) {
-      if (type.dim(other) == size) return {input, other};
-    }
-  }
-  return {value, axis};
-}
-
-ValueId length_of(Builder& b, ValueId value, int64_t axis) {
-  const auto [holder, its_axis] = first_with_size(b, value, axis);
-  return axis_size(b, holder, its_axis);
-}
-
 // k - q, as [S, P + S].
 ValueId distances(Builder& b, const Values& inputs) {
   const ValueId zero = b.scalar(0, DType::kInt64);

@@ -1,4 +1,8 @@
 // ONNX Runtime's GroupQueryAttention, as its CPU provider computes it.
+#include "ir/ops/ort_grouped_attention.h"
+
+#include <algorithm>
+
 #include "base/arithmetic.h"
 #include "ir/ops/attention_forms.h"
 #include "ir/ops/rotary.h"
@@ -9,7 +13,7 @@ namespace {
 
 constexpr ValueId kNone = ValueId::kNone;
 
-enum GroupedInput : uint8_t { kPastKey = 3, kPastValue, kLastKeys, kTotalLength, kCos, kSin, kPositions, kGroupedBias };
+using enum grouped_attention::Input;
 
 HeadSizes grouped_sizes(const Attributes& attributes, std::span<const TensorType> in) {
   const int64_t heads = attributes.integer("num_heads");
@@ -80,17 +84,24 @@ struct CachePlaces {
   }
 };
 
+HeadSizes sizes_of(const Builder& b, const Attributes& attributes, const Values& inputs) {
+  return grouped_sizes(attributes, Types{b.type(inputs[kQuery]), b.type(inputs[kKey]), b.type(inputs[kValue])});
+}
+
+// The query, key and value, which may arrive side by side in the first input.
+Values fresh_rows(Builder& b, const Values& inputs, const HeadSizes& sizes) {
+  if (inputs[kKey] != kNone) return {inputs.begin(), inputs.begin() + 3};
+  const int64_t wide = sizes.heads * sizes.key_size;
+  const int64_t narrow = sizes.kv_heads * sizes.key_size;
+  return {some_columns(b, inputs[0], 0, wide), some_columns(b, inputs[0], wide, narrow),
+          some_columns(b, inputs[0], wide + narrow, narrow)};
+}
+
 Values decompose_grouped(Builder& b, const Attributes& attributes, const Values& inputs) {
   check_operands(b, infer_grouped, attributes, inputs);
   const DType dtype = b.type(inputs[kQuery]).dtype;
-  const HeadSizes sizes = grouped_sizes(attributes, Types{b.type(inputs[0]), b.type(inputs[1]), b.type(inputs[2])});
-  Values fresh(inputs.begin(), inputs.begin() + 3);
-  if (inputs[kKey] == kNone) {
-    const int64_t wide = sizes.heads * sizes.key_size;
-    const int64_t narrow = sizes.kv_heads * sizes.key_size;
-    fresh = {some_columns(b, inputs[0], 0, wide), some_columns(b, inputs[0], wide, narrow),
-             some_columns(b, inputs[0], wide + narrow, narrow)};
-  }
+  const HeadSizes sizes = sizes_of(b, attributes, inputs);
+  Values fresh = fresh_rows(b, inputs, sizes);
   const CachePlaces places(b, inputs);
   const ValueId own_slots = b.op("Add", {places.pasts, b.positions(inputs[kQuery], 1)});  // [B, S]
   if (attributes.integer("do_rotary") != 0) {
@@ -133,10 +144,29 @@ Values decompose_grouped(Builder& b, const Attributes& attributes, const Values&
 
 }  // namespace
 
+Values grouped_attention::without_padding(Builder& b, const Attributes& attributes, const Values& inputs) {
+  const HeadSizes sizes = sizes_of(b, attributes, inputs);
+  Values operands = fresh_rows(b, inputs, sizes);
+  operands.insert(operands.end(), {inputs[kPastKey], inputs[kPastValue], kNone});
+  if (attributes.integer("do_rotary") != 0) {
+    const ValueId past = length_of(b, inputs[kPastKey], 2);
+    const ValueId total = b.op("Add", {past, length_of(b, inputs[kQuery], 1)});
+    const ValueId positions = b.unsqueeze(b.op("Range", {past, total, b.scalar(1, DType::kInt64)}), {0});
+    for (const Input table : {kCos, kSin}) operands.push_back(b.op("Gather", {inputs[table], positions}));
+  }
+  return b.node(*find_operator("DecoderAttention"), operands,
+                {{"heads", sizes.heads},
+                 {"kv_heads", sizes.kv_heads},
+                 {"scale", ort_scale(attributes, sizes)},
+                 {"softcap", attributes.real("softcap")},
+                 {"window", std::max<int64_t>(attributes.integer("local_window_size"), 0)},
+                 {"interleaved", attributes.integer("rotary_interleaved")}});
+}
+
 std::vector<Operator> ort_grouped_attention() {
   return {
       {.name = "com.microsoft.GroupQueryAttention",
-       .max_inputs = 11,
+       .max_inputs = kInputs,
        .attributes = {{"num_heads", 0},
                       {"kv_num_heads", 0},
                       {"scale", 0.0F},

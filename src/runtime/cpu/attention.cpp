@@ -4,6 +4,7 @@
 
 #include "base/caches.h"
 #include "base/error.h"
+#include "runtime/cpu/decoding/few_queries.h"
 #include "runtime/cpu/kernels.h"
 #include "runtime/cpu/long_attention.h"
 #include "runtime/cpu/operands.h"
@@ -115,6 +116,7 @@ class Attention : public Kernel {
       : routines_(routines_for(isa)),
         attend_long_(long_attention_for(isa)),
         sizes_(settings.sizes),
+        few_(isa, sizes_),
         long_room_(sizes_.key_size, sizes_.value_size, routines_.panel_width),
         scale_(settings.scale),
         causal_(settings.causal),
@@ -137,11 +139,12 @@ class Attention : public Kernel {
   int64_t scratch_bytes() const override {
     const int64_t head_size = std::max(sizes_.key_size, sizes_.value_size);
     return std::max(
-        positions_bytes() + attention_scratch_floats(head_size, routines_.panel_width) * int64_t{sizeof(float)},
-        encoder_ ? encoder_->scratch_bytes() : 0);
+        {positions_bytes() + attention_scratch_floats(head_size, routines_.panel_width) * int64_t{sizeof(float)},
+         encoder_ ? encoder_->scratch_bytes() : 0, few_.scratch_bytes()});
   }
 
   int64_t workspace_bytes(const KernelCall& call) const override {
+    if (is_step(call)) return few_.workspace_bytes(call.outputs[0].shape[0], call.outputs[0].shape[1]);
     return is_long(call) ? long_room_.floats(most_long_panels()) * int64_t{sizeof(float)} * call.pool.size() : 0;
   }
 
@@ -153,6 +156,7 @@ class Attention : public Kernel {
       if (encoder_) encode(call, {0, row_count(call.outputs[0])}, 0, sizes_.heads, call.scratch_of(0));
       return;
     }
+    if (is_step(call)) return run_step(call);
     if (is_long(call)) return run_long(call);
     const int64_t groups = sizes_.heads / heads_per_task_;
     const int64_t sequences = key_starts.present() ? key_starts.shape[0] - 1 : call.outputs[0].shape[0];
@@ -187,6 +191,41 @@ class Attention : public Kernel {
 
   float if_hidden() const { return guard_ == ops::SoftmaxGuard::kNone ? kNan : 0; }
   float if_nan() const { return guard_ == ops::SoftmaxGuard::kNan ? 0 : kNan; }
+
+  // A decoder's step over keys and values that are laid out as a cache is, such as those of an encoder's result.
+  bool is_step(const KernelCall& call) const {
+    const std::span<const TensorView> inputs = call.inputs;
+    const int64_t queries = length_of(inputs[kQuery]);
+    return inputs[kKey].shape.rank() == 4 && inputs[kQuery].shape.rank() == 3 && sizes_.key_size > 0 &&
+           (causal_ ? queries == 1 : 2 * queries <= routines_.panel_width) &&
+           std::ranges::none_of(inputs.subspan(kDistanceBias), &TensorView::present);
+  }
+
+  void run_step(const KernelCall& call) const {
+    const std::span<const TensorView> inputs = call.inputs;
+    const int64_t queries = length_of(inputs[kQuery]);
+    const int64_t keys = length_of(inputs[kKey]);
+    const int64_t heads = sizes_.heads / sizes_.kv_heads;
+    few_.run(call, {call.outputs[0].shape[0], queries, keys}, [&](int64_t sequence, int64_t kv_head) {
+      const RowRange query_rows{sequence * queries, queries};
+      const RowRange key_rows{sequence * keys, keys};
+      const auto cached = [&](Input input) {
+        const HeadRows rows = head_rows(inputs[input], key_rows, 0, kv_head, sizes_.kv_heads);
+        return CacheRows{rows.start, rows.stride, rows.size, false};
+      };
+      return HeadGroup{.queries = head_rows(inputs[kQuery], query_rows, 0, kv_head * heads, sizes_.heads),
+                       .output = head_rows(call.outputs[0], query_rows, 0, kv_head * heads, sizes_.heads),
+                       .heads = heads,
+                       .keys = cached(kKey),
+                       .values = cached(kValue),
+                       .key_count = keys,
+                       .scale = scale_,
+                       .key_bias = advanced(floats(inputs[kKeyBias]), start_in(inputs[kKeyBias], 2, key_rows)),
+                       .if_hidden = if_hidden(),
+                       .if_nan = if_nan()};
+    });
+    if (encoder_) encode(call, {0, row_count(call.outputs[0])}, 0, sizes_.heads, call.scratch_of(0));
+  }
 
   bool is_long(const KernelCall& call) const {
     constexpr int64_t kLeastKeys = 256;
@@ -284,6 +323,7 @@ class Attention : public Kernel {
   const Routines& routines_;
   LongAttentionRoutine attend_long_;
   ops::HeadSizes sizes_;
+  FewQueries few_;
   LongAttentionRoom long_room_;
   float scale_;
   bool causal_;

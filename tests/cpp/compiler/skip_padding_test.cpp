@@ -1,23 +1,9 @@
 #include "compiler/skip_padding.h"
 
-#include <atomic>
-#include <cstdlib>
 #include <limits>
-#include <new>
 
+#include "compiler/allocations.h"
 #include "compiler/engine_check.h"
-
-namespace {
-std::atomic<int64_t> allocations;
-}
-
-void* operator new(size_t size) {
-  ++allocations;
-  if (void* block = std::malloc(size)) return block;
-  throw std::bad_alloc();
-}
-void operator delete(void* block) noexcept { std::free(block); }
-void operator delete(void* block, size_t /*size*/) noexcept { std::free(block); }
 
 namespace burnish {
 namespace {
@@ -186,9 +172,9 @@ TEST(Planner, ACallOfANewShapeAllocatesOnlyItsResults) {
   Engine engine(encoder.finish());
   engine.run(encoder.inputs(mask_of(std::vector<std::string>(8, std::string(40, '1')))));
   const std::vector<Tensor> inputs = encoder.inputs(mask_of(kMixedPadding));
-  const int64_t before = allocations;
+  const int64_t before = count_allocations();
   engine.run(inputs);
-  EXPECT_EQ(allocations - before, 2);  // The list of results, and the owner of the one result.
+  EXPECT_EQ(count_allocations() - before, 2);  // The list of results, and the owner of the one result.
 }
 
 }  // namespace
