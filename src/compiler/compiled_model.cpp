@@ -1,6 +1,7 @@
 #include "compiler/compiled_model.h"
 
 #include "base/brief_lock.h"
+#include "compiler/decoding/decomposed_attention.h"
 #include "passes/raise.h"
 #include "passes/simplify.h"
 
@@ -27,7 +28,9 @@ CompiledGraph::Choice CompiledModel::choose(std::span<const size_t> outputs, std
   return form.compiled.choose(outputs, inputs);
 }
 
-Graph CompiledModel::prepared(const Graph& graph) const { return fuse_ ? raise_operators(simplify(graph)) : graph; }
+Graph CompiledModel::prepared(const Graph& graph) const {
+  return fuse_ ? raise_decoder_attention(raise_operators(simplify(graph))) : graph;
+}
 
 CompiledModel::General& CompiledModel::general() {
   if (const auto lock = brief_lock(); general_) return *general_;

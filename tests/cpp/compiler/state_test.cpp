@@ -1,6 +1,7 @@
 #include "compiler/allocations.h"
 #include "compiler/compiled_model.h"
 #include "compiler/engine_check.h"
+#include "passes/decompose.h"
 #include "runtime/bound_plan.h"
 #include "runtime/kept_caches.h"
 #include "support/errors.h"
@@ -21,8 +22,12 @@ struct DecoderOptions {
   /// A step whose shape depends on data.
   bool searches = false;
   bool reads_present = false;
-  /// As onnxruntime-genai writes it, with GroupQueryAttention.
-  bool from_file = false;
+  /// As a file that onnxruntime-genai wrote, with GroupQueryAttention.
+  bool grouped = false;
+  /// As a file that Burnish wrote, in plain operators.
+  bool decomposed = false;
+
+  bool from_file() const { return grouped || decomposed; }
 };
 
 /// Two layers with grouped heads, of which the second has a window.
@@ -31,7 +36,7 @@ class Decoder : public RandomGraph {
   explicit Decoder(DecoderOptions options) : options_(std::move(options)) {}
 
   Graph build() {
-    if (options_.from_file) set_origin(origin_);
+    if (options_.from_file()) set_origin(origin_);
     const ValueId ids =
         named("input_ids", DType::kInt64, {kBatch, kLength}, IntegerRange{0, kVocabulary - 1, "the table"});
     mask_ = named("attention_mask", DType::kInt64, {kBatch, Dim::symbol("total")});
@@ -57,7 +62,7 @@ class Decoder : public RandomGraph {
     if (options_.reads_present) x = op("Add", {x, op("ReduceMean", {presents[0]}, {{"keepdims", 0}})});
     output("logits", linear(norm(x), kVocabulary));
     for (size_t index = 0; index < kCaches.size(); ++index) output("present." + kCaches[index], presents[index]);
-    return finish();
+    return options_.decomposed ? decompose(finish(), [](const Graph&, const Node&) { return false; }) : finish();
   }
 
   static inline const std::vector<std::string> kCaches = {"0.key", "0.value", "1.key", "1.value"};
@@ -65,12 +70,12 @@ class Decoder : public RandomGraph {
  private:
   ValueId named(const std::string& name, DType dtype, Shape shape, std::optional<IntegerRange> range = std::nullopt) {
     origin_->input_shapes[name] = shape;
-    for (Dim& size : shape) size = options_.from_file && !size.value() ? Dim::fresh() : size;
+    for (Dim& size : shape) size = options_.from_file() && !size.value() ? Dim::fresh() : size;
     return input(name, {dtype, shape}, std::move(range));
   }
 
   Values attend(ValueId x, ValueId past_key, ValueId past_value, int64_t window) {
-    if (options_.from_file) {
+    if (options_.grouped) {
       const ValueId last_keys = op("Sub", {op("ReduceSum", {mask_, integers({1})}), integers({1})});
       const ValueId total = select(op("Shape", {mask_}), 0, 1);
       return node(
@@ -202,7 +207,7 @@ TEST(KeptCaches, OnlyTheLastPositionFollowsTheLastKeysAndValues) {
 
 TEST(KeptCaches, ATokenAllocatesNothing) {
   for (const DecoderOptions& options :
-       {DecoderOptions{}, {.cache_type = "float16", .splits = true}, {.from_file = true}}) {
+       {DecoderOptions{}, {.cache_type = "float16", .splits = true}, {.grouped = true}}) {
     Streams streams(options, best_isa(), 300);
     streams.kept->advance(streams.call(1, 0, 8));
     streams.kept->advance(streams.call(1, 8, 1));
@@ -254,8 +259,15 @@ TEST(KeptCaches, AFailedCallLeavesThemAsTheyWere) {
 
 TEST(KeptCaches, NotWhereSomethingElseReadsOne) { EXPECT_FALSE(Streams({.reads_present = true}).kept); }
 
+TEST(KeptCaches, TheyAreFoundAgainInPlainOperators) {
+  Streams streams({.decomposed = true});
+  ASSERT_TRUE(streams.kept);
+  streams.advance(2, {25, 1, 3, 1}, 4);
+  EXPECT_EQ(streams.unusual_calls, 0);
+}
+
 TEST(KeptCaches, GroupQueryAttentionKeepsThemUntilThereIsPadding) {
-  Streams streams({.from_file = true});
+  Streams streams({.grouped = true});
   ASSERT_TRUE(streams.kept);
   streams.advance(2, {25, 1, 1});
   EXPECT_EQ(streams.unusual_calls, 0);
