@@ -91,6 +91,32 @@ std::string lossy_results(const Report& report) {
   return others + best;
 }
 
+std::string on_one_line(const std::string& answer) {
+  std::string result;
+  for (const char letter : answer) result += letter == '\n' ? "\\n" : std::string(1, letter);
+  return result;
+}
+
+std::string language_lines(const Report& report) {
+  const Candidate* best = report.find(report.best);
+  if (best == nullptr) return "";
+  std::string lines;
+  if (const auto& speed = best->speed) {
+    lines += line("{} reads a prompt at {:.0f} tokens a second{}.", best->name, speed->prompt,
+                  speed->decoding ? text(", and generates {:.1f}", *speed->decoding) : "");
+  }
+  // A lossy one has told it already.
+  if (best->method.empty()) {
+    for (const std::string& sentence : describe(best->meaning)) lines += line("{}", sentence);
+  }
+  for (const auto& [prompt, before, after] : best->meaning.answers) {
+    lines += line("> {}", prompt);
+    lines += before == after ? line("  both:     {}", on_one_line(after))
+                             : line("  baseline: {}", on_one_line(before)) + line("  best:     {}", on_one_line(after));
+  }
+  return lines;
+}
+
 std::string fact_lines(const std::vector<Fact>& facts) {
   std::string lines;
   for (const auto& [label, words] : facts) lines += line("{}: {}{}", label, words, words.ends_with('.') ? "" : ".");
@@ -110,7 +136,7 @@ std::string findings(const Report& report) {
   if (report.workload) {
     lines += line("Timed at {}, with threads={}.", describe_sizes(report.workload->sizes), report.environment.threads);
   }
-  return lines + note_lines(report) + lossy_results(report) + operator_lines(report);
+  return lines + note_lines(report) + lossy_results(report) + language_lines(report) + operator_lines(report);
 }
 
 std::string indented(const std::string& lines) {

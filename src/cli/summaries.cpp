@@ -50,20 +50,26 @@ std::string summary(const Inference& inference) {
 }
 
 std::string summary(const Benchmark& benchmark) {
+  const bool generates = std::ranges::any_of(benchmark.results, [](auto& result) { return result.speed.has_value(); });
   std::vector<Row> rows = {{"workload", "model", "runtime", "latency", "spread", "samples/s", "speed-up"}};
+  if (generates) rows[0].insert(rows[0].end(), {"prompt tokens/s", "decoding tokens/s"});
   std::string placements;
   std::string profiles;
   for (const BenchResult& result : benchmark.results) {
     rows.push_back({describe_sizes(result.sizes), result.model, result.runtime, show_latency(result.latency_ms),
                     text("{:.0f}%", 100 * result.spread), text("{:.1f}", result.samples_per_second),
                     text("{:.2f}x", result.speedup)});
+    if (const auto& speed = result.speed; generates) {
+      rows.back().push_back(speed ? text("{:.0f}", speed->prompt) : "");
+      rows.back().push_back(speed ? show("{:.1f}", speed->decoding) : "");
+    }
     if (is_on_a_device(result.placement)) {
       const std::string ran = line("{} ran {}.", result.model, describe_placement(result.placement));
       if (!placements.contains(ran)) placements += ran;
     }
     if (!result.profile.empty()) profiles += profile_table(result);
   }
-  return table(rows, "<<<>>>>") + placements + profiles;
+  return table(rows, generates ? "<<<>>>>>>" : "<<<>>>>") + placements + profiles;
 }
 
 }  // namespace burnish

@@ -14,17 +14,6 @@
 namespace burnish {
 namespace {
 
-// Those that are not blank, each as a record of one cell.
-std::vector<Record> lines_of(std::string_view source) {
-  std::vector<Record> lines;
-  for (int64_t number = 1; !source.empty(); ++number) {
-    const std::string_view line = source.substr(0, source.find('\n'));
-    if (!trimmed(line).empty()) lines.push_back({number, {std::string(trimmed(line))}});
-    source.remove_prefix(std::min(line.size() + 1, source.size()));
-  }
-  return lines;
-}
-
 DataFile parse_lines(std::string_view source) {
   DataFile data;
   for (Record& line : lines_of(source)) data.texts.push_back({.first = std::move(line.cells[0])});
@@ -96,13 +85,6 @@ DataFile parse_json_lines(std::string_view contents, const DataSource& source) {
   if (objects.records.empty()) return texts_of_table(lists, source);
   if (objects.without_text.size() == objects.names.size()) fail("none of its fields holds text");
   return texts_of_table(objects, source);
-}
-
-// Text that was copied from Markdown may still have its fence. Line numbers stay as they are.
-std::string_view without_fence(std::string_view source) {
-  const size_t closing = source.rfind("\n```");
-  if (!source.starts_with("```") || closing == std::string_view::npos) return source;
-  return source.substr(0, closing).substr(source.find('\n'));
 }
 
 // Takes the labels out of the arrays, which have the same number of rows.

@@ -103,4 +103,20 @@ std::vector<Record> parse_delimited(std::string_view source, char usual) {
   return records;
 }
 
+std::vector<Record> lines_of(std::string_view source) {
+  std::vector<Record> lines;
+  for (int64_t number = 1; !source.empty(); ++number) {
+    const std::string_view line = source.substr(0, source.find('\n'));
+    if (!trimmed(line).empty()) lines.push_back({number, {std::string(trimmed(line))}});
+    source.remove_prefix(std::min(line.size() + 1, source.size()));
+  }
+  return lines;
+}
+
+std::string_view without_fence(std::string_view source) {
+  const size_t closing = source.rfind("\n```");
+  if (!source.starts_with("```") || closing == std::string_view::npos) return source;
+  return source.substr(0, closing).substr(source.find('\n'));
+}
+
 }  // namespace burnish

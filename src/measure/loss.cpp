@@ -7,6 +7,7 @@
 #include <span>
 
 #include "measure/comparison.h"
+#include "runtime/cpu/divergence.h"
 
 namespace burnish {
 namespace {
@@ -59,6 +60,26 @@ double mean_kl_divergence(Numbers expected, Numbers actual, size_t classes) {
   return mean_of(divergences);
 }
 
+// Over so many classes, copies in double precision would take more time and memory than the model.
+bool is_over_vocabulary(const TensorView& logits) {
+  constexpr int64_t kLeastVocabulary = 1024;
+  return logits.dtype == DType::kFloat32 && logits.shape.rank() == 3 && logits.shape[2] >= kLeastVocabulary;
+}
+
+std::vector<double> token_divergences(const TensorView& expected, const TensorView& actual, int64_t sample,
+                                      const TensorView* mask) {
+  const auto compare = cpu::divergence_routines_for(best_isa()).compare;
+  const int64_t tokens = expected.shape[1];
+  const int64_t width = expected.shape[2];
+  std::vector<double> divergences;
+  for (int64_t token = sample * tokens; token < (sample + 1) * tokens; ++token) {
+    if (mask != nullptr && mask->real_at(token) == 0) continue;
+    const auto row = [&](const TensorView& logits) { return &logits.elements<const float>()[token * width]; };
+    divergences.push_back(compare(row(expected), row(actual), width).nats);
+  }
+  return divergences;
+}
+
 std::vector<double> counted_elements(const TensorView& tensor, int64_t sample, int64_t samples,
                                      const TensorView* mask) {
   const int64_t tokens = mask != nullptr ? tensor.shape[1] : 1;
@@ -105,6 +126,11 @@ void LossMeter::add(const TensorView& expected, const TensorView& actual, const 
   const bool one_distribution = rank <= (mask != nullptr ? 2 : 1);
   const double least_square = kind_ == OutputKind::kTensor ? vanishing_square(expected) : 0;
   for (int64_t sample = 0; sample < samples; ++sample) {
+    if (kind_ == OutputKind::kLogits && is_over_vocabulary(expected) && is_over_vocabulary(actual)) {
+      const std::vector<double> divergences = token_divergences(expected, actual, sample, mask);
+      if (!divergences.empty()) add(mean_of(divergences));
+      continue;
+    }
     std::vector<double> wanted = counted_elements(expected, sample, samples, mask);
     if (wanted.empty()) continue;
     std::vector<double> found = counted_elements(actual, sample, samples, mask);

@@ -26,6 +26,8 @@ class LossMeter {
 
   /// With a `mask`, the second axis runs over tokens, and padded ones do not count.
   void add(const TensorView& expected, const TensorView& actual, const TensorView* mask = nullptr);
+  /// A sample whose loss was measured elsewhere.
+  void add(double loss) { losses_.push_back(loss); }
 
   double mean() const;
   /// Whether the mean is inside the budget and, integers aside, 99% of the samples are within ten times it.

@@ -1,6 +1,8 @@
 // The parent's side of a worker.
 #include "runners/worker.h"
 
+#include <algorithm>
+#include <atomic>
 #include <mutex>
 
 #include "base/error.h"
@@ -30,18 +32,51 @@ class WorkerProcess : public Worker {
     return ask<Reply>(Call{{inputs.begin(), inputs.end()}, {outputs.begin(), outputs.end()}, repeats}).seconds;
   }
 
+  std::vector<StreamTime> time_stream(const Steps& steps, int repeats) const override {
+    return ask<Reply>(Call{.timed_runs = repeats, .steps = steps}).stream_times;
+  }
+
+  std::unique_ptr<State> new_state(const StateOptions& options) const override {
+    return std::make_unique<RemoteState>(*this, worker::StatePlace{++states_, options.capacity}, options.profile);
+  }
+
  private:
+  class RemoteState : public State {
+   public:
+    RemoteState(const WorkerProcess& worker, const worker::StatePlace& place, Profile* profile)
+        : worker_(worker), place_(place), profile_(profile) {}
+
+    TensorView advance(std::span<const NamedTensor> inputs) override {
+      const Reply reply = worker_.run_call({.inputs = {inputs.begin(), inputs.end()}, .state = place_}, profile_);
+      place_.length = reply.state_length;
+      return last_ = reply.outputs.front();
+    }
+    int64_t length() const override { return place_.length; }
+    void rewind(int64_t length) override { place_.length = std::clamp<int64_t>(length, 0, place_.length); }
+
+   private:
+    const WorkerProcess& worker_;
+    worker::StatePlace place_;
+    Profile* profile_;
+    Tensor last_;
+  };
+
   std::vector<Tensor> compute(std::span<const NamedTensor> inputs, std::span<const size_t> outputs,
                               const RunOptions& options) const override {
-    Call call{.inputs = {inputs.begin(), inputs.end()}, .profiled = options.profile != nullptr};
+    Call call{.inputs = {inputs.begin(), inputs.end()}};
     for (const size_t position : outputs) call.outputs.push_back(signature().outputs[position].name);
+    return run_call(std::move(call), options.profile).outputs;
+  }
+
+  Reply run_call(Call call, Profile* profile) const {
+    call.profiled = profile != nullptr;
     auto reply = ask<Reply>(std::move(call));
     for (const auto& [op, entry] : reply.profile.operators) {
-      Profile::Entry& total = options.profile->operators[op];
+      Profile::Entry& total = profile->operators[op];
       total.calls += entry.calls;
       total.seconds += entry.seconds;
     }
-    return std::move(reply.outputs);
+    return reply;
   }
 
   template <class Answer, class Request>
@@ -63,6 +98,7 @@ class WorkerProcess : public Worker {
   }
 
   mutable std::mutex mutex_;
+  mutable std::atomic<int64_t> states_ = 0;
   mutable ChildProcess process_;
   ChildProcess::Seconds timeout_;
   worker::Opened opened_;

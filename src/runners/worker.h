@@ -10,6 +10,7 @@
 
 #include "runners/engine_runner.h"
 #include "runners/ort_runner.h"
+#include "runners/stopwatch.h"
 
 namespace burnish {
 
@@ -36,12 +37,13 @@ struct WorkerOptions {
 
 /// A runner in a process of its own. A crash, a hang past the time limit or running out of memory becomes an Error
 /// that says which it was (for a hang, a Timeout), as does every later call. The process ends with this object, or with
-/// its parent.
+/// its parent. Only the newest of its States can be used.
 class Worker : public Runner {
  public:
   /// The seconds that each of `repeats` calls takes, measured inside the worker.
   virtual std::vector<double> time(std::span<const NamedTensor> inputs, std::span<const std::string> outputs,
                                    int repeats) const = 0;
+  virtual std::vector<StreamTime> time_stream(const Steps& steps, int repeats) const = 0;
 };
 
 std::unique_ptr<Worker> start_worker(const RunnerSpec& spec, const WorkerOptions& options);

@@ -110,8 +110,12 @@ class Codec {
   void transfer(RunnerSpec& x) { (*this)(x.file, x.engine, x.ort, x.emulate); }
   void transfer(Placement& x) { (*this)(x.provider, x.operators); }
   void transfer(Opened& x) { (*this)(x.error, x.runtime, x.device, x.signature, x.placement); }
-  void transfer(Call& x) { (*this)(x.inputs, x.outputs, x.timed_runs, x.profiled); }
-  void transfer(Reply& x) { (*this)(x.error, x.outputs, x.seconds, x.profile.operators); }
+  void transfer(StatePlace& x) { (*this)(x.id, x.capacity, x.length); }
+  void transfer(StreamTime& x) { (*this)(x.prompt, x.decoding); }
+  void transfer(Call& x) { (*this)(x.inputs, x.outputs, x.timed_runs, x.profiled, x.steps, x.state); }
+  void transfer(Reply& x) {
+    (*this)(x.error, x.outputs, x.seconds, x.profile.operators, x.stream_times, x.state_length);
+  }
 
   std::string* target_ = nullptr;
   std::string_view source_;

@@ -19,12 +19,24 @@ struct Opened {
   std::vector<Placement> placement;
 };
 
+/// The worker keeps one State, and makes it anew when `id` changes.
+struct StatePlace {
+  int64_t id = 0;
+  int64_t capacity = 0;
+  /// What to rewind to before the call.
+  int64_t length = 0;
+};
+
 struct Call {
   std::vector<NamedTensor> inputs;
   std::vector<std::string> outputs;
   /// Asks for the times of this many runs, in place of the outputs of one.
   std::optional<int> timed_runs;
   bool profiled = false;
+  /// Where there are any, these are timed in place of `inputs`.
+  Steps steps;
+  /// Asks for `State::advance`.
+  std::optional<StatePlace> state;
 };
 
 struct Reply {
@@ -32,6 +44,8 @@ struct Reply {
   std::vector<Tensor> outputs;
   std::vector<double> seconds;
   Profile profile;
+  std::vector<StreamTime> stream_times;
+  int64_t state_length = 0;
 };
 
 /// For the four types of message.

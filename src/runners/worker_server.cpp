@@ -1,5 +1,6 @@
 // The worker's own side.
 #include <cstdio>
+#include <utility>
 
 #include "base/error.h"
 #include "base/process.h"
@@ -15,13 +16,34 @@ using worker::Call;
 using worker::Opened;
 using worker::Reply;
 
-Reply answer(const Runner& runner, const Call& call) {
+class KeptState {
+ public:
+  Reply advance(const Runner& runner, const Call& call) {
+    const worker::StatePlace& place = *call.state;
+    if (place.id < id_) fail("a worker keeps only its newest state");
+    if (place.id > id_) state_ = runner.new_state({place.capacity, call.profiled ? &profile_ : nullptr});
+    id_ = place.id;
+    state_->rewind(place.length);
+    const Tensor last = Tensor::copy_of(state_->advance(call.inputs));
+    return {.outputs = {last}, .profile = std::exchange(profile_, {}), .state_length = state_->length()};
+  }
+
+ private:
+  int64_t id_ = 0;
+  Profile profile_;
+  std::unique_ptr<State> state_;
+};
+
+Reply answer(const Runner& runner, KeptState& state, const Call& call) {
+  if (call.state) return state.advance(runner, call);
   Reply reply;
   if (!call.timed_runs) {
     reply.outputs = runner.run(call.inputs, call.outputs, {.profile = call.profiled ? &reply.profile : nullptr});
-    return reply;
+  } else if (call.steps.empty()) {
+    reply.seconds = time_calls(runner, call.inputs, call.outputs, *call.timed_runs);
+  } else {
+    reply.stream_times = time_stream(runner, call.steps, *call.timed_runs);
   }
-  reply.seconds = time_calls(runner, call.inputs, call.outputs, *call.timed_runs);
   return reply;
 }
 
@@ -39,12 +61,13 @@ std::string attempt(const Work& work) {
 
 void serve(const ParentProcess& parent) {
   std::unique_ptr<Runner> runner;
+  KeptState state;
   while (const auto request = parent.receive()) {
     const auto open = [&] {
       runner = open_runner(worker::decode<RunnerSpec>(*request));
       return Opened{"", runner->runtime(), runner->device(), runner->signature(), runner->placement()};
     };
-    const auto call = [&] { return answer(*runner, worker::decode<Call>(*request)); };
+    const auto call = [&] { return answer(*runner, state, worker::decode<Call>(*request)); };
     parent.send(runner ? attempt<Reply>(call) : attempt<Opened>(open));
   }
 }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "workflow/language/decoder_calls.h"
 
 namespace burnish {
 namespace {
@@ -79,6 +80,7 @@ const Port* token_input(const Signature& signature) {
     return (port.optional && port.name != kTokenIds) || (named_so && port.type.shape && port.type.rank() == 2);
   };
   const auto ids = std::ranges::find(signature.inputs, kTokenIds, &Port::name);
+  if (is_language_model(signature)) return &*ids;
   return ids != signature.inputs.end() && std::ranges::all_of(signature.inputs, comes_from_tokenizer) ? &*ids : nullptr;
 }
 
@@ -100,6 +102,10 @@ TextSettings text_settings_for(const Signature& signature, const std::filesystem
 
 Batch padded_batch(const Signature& signature, std::span<const Tokens> rows, const TextSettings& settings) {
   const TensorType& type = token_input(signature)->type;
+  if (is_language_model(signature)) {
+    const TokenGrid grid = padded_grid(rows, type.dim(0).value().value_or(0), settings);
+    return decoder_call(signature, grid, 0, grid.length);
+  }
   Extents shape{std::ssize(rows), type.dim(1).value().value_or(1)};
   if (!rows.empty()) shape[0] = std::max(shape[0], type.dim(0).value().value_or(0));
   for (const Tokens& row : rows) shape[1] = std::max<int64_t>(shape[1], std::ssize(row.ids));

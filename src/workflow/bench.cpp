@@ -4,13 +4,13 @@
 
 #include "base/error.h"
 #include "measure/timing.h"
-#include "runners/stopwatch.h"
 #include "workflow/cases.h"
 #include "workflow/diffusion/part_options.h"
 #include "workflow/diffusion/rehearsal.h"
 #include "workflow/input_hints.h"
 #include "workflow/onnx_input.h"
 #include "workflow/operator_times.h"
+#include "workflow/workload_timer.h"
 
 namespace burnish {
 namespace {
@@ -91,10 +91,6 @@ bool can_run(const Entry& entry, const Workload& workload) {
   }
 }
 
-Contender contender(const Entry& entry, const Workload& workload) {
-  return [&](int repeats) { return time_calls(*entry.session.runner, workload.inputs, entry.outputs, repeats); };
-}
-
 void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, Benchmark& benchmark,
                 Progress& progress) {
   // Times compare best on the very same inputs, so a model keeps its own only where it cannot run the first model's.
@@ -103,7 +99,7 @@ void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, 
   std::vector<Contender> contenders;
   for (const Entry& entry : entries) {
     workloads.push_back(can_run(entry, shared) ? &shared : &entry.workloads[point]);
-    contenders.push_back(contender(entry, *workloads.back()));
+    contenders.emplace_back(WorkloadTimer(*entry.session.runner, *workloads.back(), entry.outputs));
   }
   const std::vector<Timing> timings = time_in_turns(contenders, [&](double done) { progress.advance(done); });
   for (size_t index = 0; index < entries.size(); ++index) {
@@ -119,10 +115,11 @@ void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, 
                                  .latency_ms = timing.seconds() * 1e3,
                                  .spread = timing.spread(),
                                  .samples_per_second = rows_of(workloads[index]->inputs) / timing.seconds(),
+                                 .speed = contenders[index].target<WorkloadTimer>()->speed(),
                                  .speedup = timings.front().seconds() / timing.seconds()});
     if (!profiled) continue;
     benchmark.results.back().profile =
-        time_operators(*entry.session.runner, workloads[index]->inputs, entry.outputs, kProfiledCalls);
+        time_operators(*entry.session.runner, *workloads[index], entry.outputs, kProfiledCalls);
   }
 }
 

@@ -30,6 +30,7 @@ struct BenchResult {
   double latency_ms = 0;
   double spread = 0;
   double samples_per_second = 0;
+  std::optional<GenerationSpeed> speed;
   /// Against the first model.
   double speedup = 1;
   /// Slowest first.

@@ -124,14 +124,15 @@ class Chooser {
   }
 
   void add_probes() {
-    for (size_t index = 0; index < Samples::kProbeCount; ++index) {
+    for (size_t index = 0; index < samples_.probe_count(); ++index) {
       std::optional<Batch> probe = accepted([&] { return samples_.probe(index); });
       if (probe) cases_.all.push_back({std::move(*probe), false, true});
     }
-    if (const size_t refused = Samples::kProbeCount - cases_.all.size(); refused > 0) {
+    if (const size_t refused = samples_.probe_count() - cases_.all.size(); refused > 0) {
       cases_.left_out.push_back(
-          text("The baseline has no answer for {} of the {} probes.", refused, Samples::kProbeCount));
+          text("The baseline has no answer for {} of the {} probes.", refused, samples_.probe_count()));
     }
+    if (samples_.of_language_model()) return;  // Its outputs are what is large, and its probes are in their order.
     std::ranges::stable_sort(cases_.all, {}, [](const Case& each) { return element_count(each.inputs); });
   }
 
@@ -147,9 +148,11 @@ class Chooser {
 
   void add_samples() {
     const bool noise = samples_.origin() == Samples::Origin::kRandom && !samples_.takes_tokens();
-    const int64_t rows = noise ? kRowsOfNoise : kRowsPerCase;
+    // The logits of one passage can take hundreds of megabytes.
+    const bool large = samples_.of_language_model();
+    const int64_t rows = large ? 1 : noise ? kRowsOfNoise : kRowsPerCase;
     const size_t count = samples_.batch_count(rows);
-    const size_t taken = std::min(count, from_user() ? kMostUserBatches : kMostOtherBatches);
+    const size_t taken = std::min(count, from_user() && !large ? kMostUserBatches : kMostOtherBatches);
     int64_t used = 0;
     for (size_t index = 0; index < taken; ++index) {
       Batch batch = samples_.batch(index * count / taken, rows);

@@ -6,8 +6,11 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "ir/caches.h"
 #include "passes/settle_randomness.h"
 #include "workflow/input_hints.h"
+#include "workflow/language/decoder_calls.h"
+#include "workflow/lossy/explain.h"
 #include "workflow/obstacles.h"
 #include "workflow/probe_limits.h"
 
@@ -42,14 +45,28 @@ class Recording : public Runner {
   std::map<const NamedTensor*, std::vector<Tensor>> answers_;
 };
 
+bool has_smooth_noise(const Subject& subject) { return !subject.graph().origin && !subject.has_rounded_layers(); }
+
 // A checkpoint's noise is smooth, so each batch shows its own.
 std::vector<NoiseFloor::Inputs> noise_witnesses(const Subject& subject, std::span<const Case> cases) {
-  const bool smooth = !subject.graph().origin && !subject.has_rounded_layers();
+  const bool smooth = has_smooth_noise(subject);
   constexpr size_t kMostWitnesses = 12;
   std::vector<NoiseFloor::Inputs> batches;
   for (const Case& each : cases.first(smooth ? 0 : std::min(cases.size(), kMostWitnesses)))
     batches.emplace_back(each.inputs);
   return batches;
+}
+
+// `logits` with those of each row's last position replaced.
+Tensor ending_with(const Tensor& logits, const Tensor& last) {
+  const Extents& shape = logits.shape;
+  if (last.shape != Extents{shape[0], shape[2]} || last.dtype != logits.dtype) return last;
+  const Tensor result = Tensor::copy_of(logits);
+  const int64_t bytes = byte_size(last.dtype, shape[2]);
+  for (int64_t row = 0; row < shape[0]; ++row) {
+    std::copy_n(last.bytes() + row * bytes, bytes, result.bytes() + ((row + 1) * shape[1] - 1) * bytes);
+  }
+  return result;
 }
 
 class Check {
@@ -60,7 +77,9 @@ class Check {
         graph_(settle_randomness(subject.graph())),
         entrants_(entrants),
         judge_(graph_, std::move(opener), noise_witnesses(subject, cases)),
-        report_(report) {
+        report_(report),
+        predicts_tokens_(subject.is_language_model()),
+        checks_state_(predicts_tokens_ && has_smooth_noise(subject) && !cache_pairs(signature_of(graph_)).empty()) {
     for (const OutputRole& role : subject.outputs) {
       all_.push_back(role.name);
       if (role.counted) counted_.push_back(role.name);
@@ -77,6 +96,7 @@ class Check {
     if (!values) return;
     judge_.turn_to(each.inputs, std::move(*values));
     examine_all(each, counts_loss);
+    if (entrants_.front().runner) count_tokens(entrants_.front(), each, judge_.expected(0));
     note_right_values(each);
     if (judge_.baseline_fault().empty()) return;
     // One that passed before the baseline was overruled may share its mistake.
@@ -162,7 +182,25 @@ class Check {
     for (Entrant& entrant : entrants_.subspan(1)) {
       examine(entrant, each, all_, counts_loss && !asked_twice);
       if (asked_twice) examine(entrant, each, counted_, counts_loss);
+      if (checks_state_ && !each.is_sample && entrant.form == Form::kEngine) examine_state(entrant, each);
     }
+  }
+
+  // The engine generates by a plan of its own, which no whole call runs.
+  void examine_state(Entrant& entrant, const Case& each) {
+    if (dynamic_cast<const Worker*>(entrant.runner.get()) == nullptr) return;
+    Tensor last;
+    entrant.attempt([&] { last = last_logits_in_steps(*entrant.runner, each.inputs); });
+    if (!entrant.runner) return;
+    const auto [matches, difference] = judge_.assess(0, ending_with(judge_.expected(0), last));
+    if (!matches)
+      entrant.drop(Status::kRejected, text("generating on {}, '{}' {}", each, all_[0], difference.description));
+  }
+
+  void count_tokens(const Entrant& entrant, const Case& each, const Tensor& logits) {
+    if (!predicts_tokens_ || !each.is_sample) return;
+    tallies_[&entrant] += tally_next_tokens(*find_tensor(each.inputs, std::string(kTokenIds)),
+                                            *find_tensor(each.inputs, subject_.mask), judge_.expected(0), logits);
   }
 
   void examine(Entrant& entrant, const Case& each, const std::vector<std::string>& names, bool counts_loss) {
@@ -179,6 +217,7 @@ class Check {
       if (!counts_loss) continue;
       const Tensor* mask = subject_.outputs[position].per_token ? find_tensor(each.inputs, subject_.mask) : nullptr;
       meters_[&entrant][position].add(judge_.expected(position), answers[index], mask);
+      if (position == 0) count_tokens(entrant, each, answers[index]);
     }
   }
 
@@ -186,6 +225,7 @@ class Check {
     Candidate& candidate = entrant.candidate;
     candidate.status = Status::kOk;
     candidate.max_error = candidate.max_error.value_or(0);
+    candidate.meaning.next_tokens = next_tokens_of(tallies_[&entrant]);
     double worst_share = -1;
     for (size_t position = 0; position < all_.size(); ++position) {
       const OutputRole& role = subject_.outputs[position];
@@ -210,9 +250,12 @@ class Check {
   std::span<Entrant> entrants_;
   Judge judge_;
   Report& report_;
+  bool predicts_tokens_;
+  bool checks_state_;
   std::vector<std::string> all_;
   std::vector<std::string> counted_;
   std::map<const Entrant*, std::vector<LossMeter>> meters_;
+  std::map<const Entrant*, NextTokenTally> tallies_;
   std::vector<AnsweredProbe> probes_;
   std::set<std::string> infinite_outputs_;
   std::unique_ptr<Runner> stand_in_;

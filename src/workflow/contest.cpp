@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "targets/violations.h"
 #include "workflow/checking.h"
+#include "workflow/language/sample_answers.h"
 #include "workflow/lossy/choice.h"
 #include "workflow/lossy/methods.h"
 #include "workflow/lossy/trials.h"
@@ -26,7 +27,8 @@ std::vector<Entrant> entrants_for(const Subject& subject) {
 class Contest {
  public:
   Contest(Host& host, const Subject& subject, std::optional<Samples> samples, OutputFolder& output, Progress& progress)
-      : subject_(subject),
+      : host_(host),
+        subject_(subject),
         options_(subject.options),
         target_(subject.device.target),
         progress_(progress),
@@ -51,6 +53,7 @@ class Contest {
     race().time();
     results_ = choose_results(entrants_, options_, target_);
     if (results_.best != nullptr) race().profile(*results_.best);
+    show_answers();
     if (const Entrant* engine = exact_engine()) race().measure_padding_gain(*engine);
     for (Entrant& entrant : entrants_) entrant.runner.reset();
     finish();
@@ -225,6 +228,12 @@ class Contest {
     std::ranges::move(try_precisions(setting, workshop_, report_, progress_), std::back_inserter(entrants_));
   }
 
+  void show_answers() {
+    if (!subject_.is_language_model() || results_.best == nullptr || trusted_runner() == nullptr) return;
+    progress_.step("comparing a few answers");
+    compare_answers(host_, subject_, *trusted_runner(), results_.delivered, report_);
+  }
+
   void deliver(Entrant& entrant) {
     Candidate& candidate = entrant.candidate;
     if (entrant.is_lossy()) {
@@ -284,6 +293,7 @@ class Contest {
     for (const Entrant& entrant : entrants_) report_.candidates.push_back(entrant.candidate);
   }
 
+  Host& host_;
   const Subject& subject_;
   const BuildOptions& options_;
   const Target& target_;

@@ -36,6 +36,12 @@ std::vector<double> DeviceRunner::time(std::span<const NamedTensor> inputs, std:
   return seconds;
 }
 
+std::vector<StreamTime> DeviceRunner::time_stream(const Steps& steps, int repeats) const {
+  std::vector<StreamTime> times;
+  if (!on_device([&] { times = worker().time_stream(steps, repeats); })) fail("{}", absence_);
+  return times;
+}
+
 std::vector<Tensor> DeviceRunner::compute(std::span<const NamedTensor> inputs, std::span<const size_t> outputs,
                                           const RunOptions& options) const {
   std::vector<std::string> names;

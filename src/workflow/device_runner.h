@@ -27,6 +27,7 @@ class DeviceRunner : public Worker {
   /// Fails off the device, as the emulator's time means nothing.
   std::vector<double> time(std::span<const NamedTensor> inputs, std::span<const std::string> outputs,
                            int repeats) const override;
+  std::vector<StreamTime> time_stream(const Steps& steps, int repeats) const override;
 
  private:
   std::vector<Tensor> compute(std::span<const NamedTensor> inputs, std::span<const size_t> outputs,

@@ -23,6 +23,10 @@ Json json_of(const OperatorTime& time) {
   return {{"operator", time.name}, {"calls", time.calls}, {"ms", time.ms}, {"share", time.share}};
 }
 
+Json json_of(const std::optional<GenerationSpeed>& speed) {
+  return speed ? Json{{"prompt", speed->prompt}, {"decoding", or_null(speed->decoding)}} : Json();
+}
+
 Json json_of(const std::vector<Placement>& placement) {
   Json json = Json::array();
   for (const auto& [provider, operators] : placement) {

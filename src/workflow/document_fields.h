@@ -24,6 +24,7 @@ Json start_document(const std::string& command, bool ok);
 void add_environment(Json& json, const Environment& environment);
 
 Json json_of(const OperatorTime& time);
+Json json_of(const std::optional<GenerationSpeed>& speed);
 Json json_of(const std::vector<Placement>& placement);
 
 }  // namespace burnish

@@ -17,6 +17,7 @@ Json json_of(const BenchResult& result) {
                {"outputs", result.outputs}, {"latency_ms", result.latency_ms},
                {"spread", result.spread},   {"samples_per_second", result.samples_per_second},
                {"speedup", result.speedup}, {"placement", json_of(result.placement)}};
+  json["tokens_per_second"] = json_of(result.speed);
   for (const OperatorTime& time : result.profile) json["profile"].push_back(json_of(time));
   return json;
 }

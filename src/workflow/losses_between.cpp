@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/interrupt.h"
-#include "passes/outputs.h"
 #include "workflow/onnx_input.h"
 #include "workflow/subject.h"
 
@@ -20,7 +19,7 @@ Subject subject_of(const Examinee& model, Progress& progress) {
   const Graph& graph = model.graph();
   Subject subject{.model = {.parts = {{.graph = graph}}}};
   subject.outputs = output_roles(graph, metadata["task"], metadata["problem_type"] == "multi_label_classification");
-  if (const ValueId mask = find_padding_mask(graph); mask != ValueId::kNone) subject.mask = graph[mask].name;
+  subject.mask = padding_mask_of(graph);
   if (graph.origin) subject.rewrite.emplace();
   look_for_patterns(subject);
   return subject;

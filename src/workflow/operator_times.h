@@ -9,12 +9,12 @@
 
 namespace burnish {
 
-/// The mean over `calls` calls, slowest first.
-std::vector<OperatorTime> time_operators(const Runner& runner, const Batch& inputs,
+/// The mean over `calls` calls, slowest first. Of a workload with new tokens, a call is one of those.
+std::vector<OperatorTime> time_operators(const Runner& runner, const Workload& workload,
                                          std::span<const std::string> outputs, int calls);
 
-/// Fills the `profile` of a candidate that was timed on `inputs`, where that is cheap. Where it is not, or fails, the
+/// Fills the `profile` of a candidate that was timed on `workload`, where that is cheap. Where it is not, or fails, the
 /// report gets a note.
-void profile_candidate(Candidate& candidate, const Runner& runner, const Batch& inputs, Report& report);
+void profile_candidate(Candidate& candidate, const Runner& runner, const Workload& workload, Report& report);
 
 }  // namespace burnish

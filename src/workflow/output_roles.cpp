@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "ir/rewriter.h"
 #include "passes/outputs.h"
+#include "workflow/language/decoder_calls.h"
 
 namespace burnish {
 namespace {
@@ -46,7 +47,8 @@ std::vector<std::string> counted_outputs(const Signature& signature) {
 std::vector<OutputRole> output_roles(const Graph& graph, const std::string& task, bool multi_label) {
   const Signature signature = signature_of(graph);
   const std::vector<std::string> counted = counted_outputs(signature);
-  const std::vector<std::string> per_token = graph.origin ? std::vector<std::string>() : per_token_outputs(graph);
+  std::vector<std::string> per_token = graph.origin ? std::vector<std::string>() : per_token_outputs(graph);
+  if (is_language_model(signature)) per_token = {kLogitsOutput};
   std::vector<OutputRole> roles;
   for (const Port& output : signature.outputs) {
     const OutputKind kind = kind_of(output.type, holds_logits(graph, roles.size(), task), task, multi_label);
@@ -57,6 +59,12 @@ std::vector<OutputRole> output_roles(const Graph& graph, const std::string& task
                      .budget = default_budget(kind)});
   }
   return roles;
+}
+
+std::string padding_mask_of(const Graph& graph) {
+  if (is_language_model(signature_of(graph))) return std::string(kTokenMask);
+  const ValueId mask = find_padding_mask(graph);
+  return mask == ValueId::kNone ? "" : graph[mask].name;
 }
 
 void set_budgets(std::vector<OutputRole>& roles, std::span<const LossLimit> limits) {

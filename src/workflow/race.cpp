@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "workflow/operator_times.h"
 #include "workflow/verify_lossy.h"
+#include "workflow/workload_timer.h"
 
 namespace burnish {
 namespace {
@@ -50,10 +51,7 @@ void Race::restart_with_randomness() {
 }
 
 Contender Race::contender(const Entrant& entrant, const std::vector<std::string>& outputs) const {
-  return [this, &entrant, outputs](int repeats) {
-    return dynamic_cast<const Worker&>(*entrant.runner)
-        .time(in_types_of(*entrant.runner, workload_.inputs), outputs, repeats);
-  };
+  return WorkloadTimer(*entrant.runner, workload_, outputs);
 }
 
 std::vector<Timing> Race::take_turns(std::span<const Contender> contenders) {
@@ -83,6 +81,7 @@ void Race::time() {
     }
     entrant.candidate.latency_ms = timing.seconds() * 1e3;
     entrant.candidate.spread = timing.spread();
+    entrant.candidate.speed = contenders[next - 1].target<WorkloadTimer>()->speed();
   }
 }
 
@@ -90,7 +89,7 @@ void Race::profile(const Entrant& best) {
   for (Entrant& entrant : entrants_) {
     if (!entrant.runner || (&entrant != &best && &entrant != &entrants_.front())) continue;
     progress_.minor_step(text("timing the operators of {}", entrant.candidate.name));
-    profile_candidate(entrant.candidate, *entrant.runner, in_types_of(*entrant.runner, workload_.inputs), report_);
+    profile_candidate(entrant.candidate, *entrant.runner, in_types_of(*entrant.runner, workload_), report_);
   }
 }
 
@@ -99,7 +98,7 @@ void Race::measure_padding_gain(const Entrant& engine) {
   for (const OutputRole& role : subject_.outputs) {
     if (role.per_token) outputs.push_back(role.name);
   }
-  if (subject_.skips_padding || outputs.empty() || !engine.runner) return;
+  if (subject_.skips_padding || outputs.empty() || !engine.runner || subject_.is_language_model()) return;
   if (report_.workload->padding == 0) {
     report_.notes.emplace_back("The workload has no padding, so --padding skip would gain nothing on it.");
     return;

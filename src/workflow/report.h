@@ -37,6 +37,12 @@ struct OperatorTime {
   double share = 0;
 };
 
+/// In tokens a second, over all rows.
+struct GenerationSpeed {
+  double prompt = 0;
+  std::optional<double> decoding;
+};
+
 struct Candidate {
   std::string name;
   std::string runtime;
@@ -54,6 +60,8 @@ struct Candidate {
   std::optional<double> max_error;
   std::optional<double> latency_ms;
   std::optional<double> spread;
+  /// Of a language model, whose latency is that of a prompt and the tokens after it.
+  std::optional<GenerationSpeed> speed;
   std::optional<int64_t> size_bytes;
   std::optional<int64_t> nodes;
   /// Those in the output folder.
@@ -161,6 +169,8 @@ struct Report {
   std::string revision;
   std::string task;
   std::string architecture;
+  /// Of a language model that gave answers.
+  bool has_chat_template = false;
   std::string part;
   std::string target;
   std::string arch;

@@ -9,7 +9,8 @@ namespace {
 using burnish::json_of;
 
 Json json_of(const LossMeaning& meaning) {
-  Json json = {{"flips", Json()}, {"neighbours", Json()}, {"accuracy", Json()}};
+  Json json = {{"flips", Json()},      {"neighbours", Json()},     {"accuracy", Json()},
+               {"perplexity", Json()}, {"top1_agreement", Json()}, {"answers", Json()}};
   if (const auto& flips = meaning.flips) {
     json["flips"] = {{"count", flips->count}, {"of", flips->of}, {"examples", Json::array()}};
     for (const Flip& flip : flips->examples) {
@@ -24,6 +25,13 @@ Json json_of(const LossMeaning& meaning) {
   }
   if (const auto& accuracy = meaning.accuracy) {
     json["accuracy"] = {{"before", accuracy->before}, {"after", accuracy->after}, {"of", accuracy->of}};
+  }
+  if (const auto& next = meaning.next_tokens) {
+    json["perplexity"] = {{"before", next->perplexity_before}, {"after", next->perplexity_after}, {"of", next->tokens}};
+    json["top1_agreement"] = next->top1_agreement;
+  }
+  for (const auto& [prompt, before, after] : meaning.answers) {
+    json["answers"].push_back({{"prompt", prompt}, {"before", before}, {"after", after}});
   }
   return json;
 }
@@ -47,6 +55,7 @@ Json fields_of(const Candidate& candidate, const Report& report) {
                {"size_bytes", or_null(candidate.size_bytes)},
                {"nodes", or_null(candidate.nodes)},
                {"files", candidate.files}};
+  json["tokens_per_second"] = json_of(candidate.speed);
   json["method"] = or_null(candidate.method);
   json["share_in_precision"] = or_null(candidate.share_in_precision);
   json["kept"] = Json::array();

@@ -15,6 +15,9 @@
 #include "base/machine.h"
 #include "workflow/built_in_text.h"
 #include "workflow/input_hints.h"
+#include "workflow/language/decoder_calls.h"
+#include "workflow/language/language_text.h"
+#include "workflow/language/made_up_calls.h"
 
 namespace burnish {
 namespace {
@@ -40,7 +43,6 @@ constexpr auto kProbes = std::to_array<Probe>({
     {1, 5, [](int64_t, int64_t, int64_t) { return true; }},
     {1, 67, [](int64_t, int64_t, int64_t) { return true; }},
 });
-static_assert(kProbes.size() == Samples::kProbeCount);
 
 Dim row_dim(const Signature& signature) {
   const auto first = std::ranges::find_if(signature.inputs, [](const Port& port) { return port.type.rank() > 0; });
@@ -142,7 +144,11 @@ Tensor take_rows(const Tensor& array, std::span<const int64_t> rows) {
 Samples::Samples(Host& host, const Signature& signature, const std::filesystem::path& folder, const DataSource& data,
                  const Graph* graph)
     : signature_(signature_for_samples(signature, graph)), size_(kRandomSamples), rowless_(rowless_inputs(signature_)) {
-  if (token_input(signature_) != nullptr) make_public_tokens(host, folder);
+  if (is_language_model(signature_)) {
+    if (read_language(host, folder, data)) return;
+  } else if (token_input(signature_) != nullptr) {
+    make_public_tokens(host, folder);
+  }
   if (data.empty()) {
     tokens_ = public_tokens_;
     if (!tokens_.empty()) size_ = std::ssize(tokens_);
@@ -228,6 +234,23 @@ void Samples::make_public_tokens(Host& host, const std::filesystem::path& folder
   }
 }
 
+bool Samples::read_language(Host& host, const std::filesystem::path& folder, const DataSource& data) {
+  const LanguageReader reader(host, signature_, folder);
+  context_ = reader.context();
+  std::optional<LanguageText> found = reader.built_in();
+  public_tokens_ = found->tokens;
+  if (!data.empty()) found = reader.read(data);
+  if (!found) return false;
+  origin_ = !data.empty() ? Origin::kUser : found->realistic ? Origin::kBuiltInText : Origin::kRandom;
+  realistic_ = found->realistic;
+  description_ = std::move(found->description);
+  tokens_ = std::move(found->tokens);
+  size_ = std::ssize(tokens_);
+  return true;
+}
+
+MadeUpCalls Samples::made_up_calls() const { return {signature_, public_tokens_, *context_, fixed_rows()}; }
+
 DimSizes Samples::sizes_for(int64_t rows, int64_t length) const {
   // Only the data knows which sizes a model of images or audio takes.
   DimSizes sizes =
@@ -306,7 +329,10 @@ std::vector<Batch> Samples::batches(int64_t rows) const {
   return result;
 }
 
+size_t Samples::probe_count() const { return context_ ? MadeUpCalls::kProbeCount : kProbes.size(); }
+
 Batch Samples::probe(size_t index) const {
+  if (context_) return made_up_calls().probe(index);
   const Probe& kind = kProbes[index];
   const DimSizes sizes = sizes_for(guess_.one_row ? 1 : kind.rows, kind.length);
   check_memory(signature_, sizes);
@@ -316,12 +342,13 @@ Batch Samples::probe(size_t index) const {
 }
 
 std::vector<Batch> Samples::probes() const {
-  std::vector<Batch> result(kProbeCount);
-  for (size_t index = 0; index < kProbeCount; ++index) result[index] = probe(index);
+  std::vector<Batch> result(probe_count());
+  for (size_t index = 0; index < result.size(); ++index) result[index] = probe(index);
   return result;
 }
 
 double Samples::largest_probe_elements() const {
+  if (context_) return 0;  // No guess makes its probes any larger.
   const DimSizes sizes = sizes_for(guess_.one_row ? 1 : kProbes.front().rows, kProbes.back().length);
   double elements = 0;
   for (const Port& port : signature_.inputs) {
@@ -332,6 +359,7 @@ double Samples::largest_probe_elements() const {
 }
 
 std::optional<Batch> Samples::longest_probe() const {
+  if (context_) return made_up_calls().prompt(kLongestProbe);
   if (signature_.dim_limits.empty()) return std::nullopt;
   DimSizes sizes = sizes_for(1, 1);
   for (auto& [name, size] : sizes) {
@@ -351,6 +379,7 @@ std::vector<int64_t> Samples::typical_rows(int64_t rows) const {
 
 Workload Samples::workload(const DimSizes& sizes) const {
   if (calls_) return workload_of(calls_->workload);
+  if (context_) return made_up_calls().workload(sizes);
   check_sizes(signature_, sizes);
   const Dim dim = row_dim(signature_);
   const bool names_rows = dim.name() != nullptr && sizes.contains(*dim.name());

@@ -18,6 +18,8 @@ struct Workload {
   Batch inputs;
   /// Of every named dimension of the inputs.
   DimSizes sizes;
+  /// Of a decoder, timed through a State in place of `inputs`: that prompt, and then a call for each new token.
+  std::vector<Batch> steps;
 };
 
 /// How to make up inputs for a model that does not say all that it takes.
@@ -44,6 +46,8 @@ struct Calls {
   std::string description;
 };
 
+class MadeUpCalls;
+
 /// The same arguments always give the same samples.
 class Samples {
  public:
@@ -57,12 +61,12 @@ class Samples {
 
   Samples(const Signature& signature, Calls calls);
 
-  static constexpr size_t kProbeCount = 5;
-
   /// Null unless it was made of them.
   const Calls* calls() const { return calls_ ? &*calls_ : nullptr; }
   void set_guess(const Guess& guess) { guess_ = guess; }
   bool takes_tokens() const { return !calls_ && token_input(signature_) != nullptr; }
+  /// Its samples are then prompts, padded on the right, with their positions and empty caches.
+  bool of_language_model() const { return context_.has_value(); }
   Origin origin() const { return origin_; }
   /// They are fit to judge a lossy precision by: the user's, or enough built-in text that suits the tokenizer.
   bool realistic() const { return realistic_; }
@@ -91,6 +95,7 @@ class Samples {
   /// A few small batches for the correctness check: several sizes, and right, left and holed masks where there is an
   /// `attention_mask`. Every row has a real token. They never hold the user's data, so they may be stored.
   std::vector<Batch> probes() const;
+  size_t probe_count() const;
   Batch probe(size_t index) const;
   /// At least as many as the inputs of any probe have.
   double largest_probe_elements() const;
@@ -105,6 +110,9 @@ class Samples {
  private:
   void read_arrays(Batch arrays, const Signature& as_given);
   void make_public_tokens(Host& host, const std::filesystem::path& folder);
+  /// False where `data` has whole calls, which are read as any model's are.
+  bool read_language(Host& host, const std::filesystem::path& folder, const DataSource& data);
+  MadeUpCalls made_up_calls() const;
   /// `rows` indices, spread evenly over the samples from the shortest to the longest.
   std::vector<int64_t> typical_rows(int64_t rows) const;
   /// Sizes for every dimension: the data's where they cannot be chosen freely, and within the limits.
@@ -130,6 +138,8 @@ class Samples {
   /// What probes are made of, when the model takes tokens. Never the user's.
   std::vector<Tokens> public_tokens_;
   std::optional<Calls> calls_;
+  /// Of a language model, in tokens.
+  std::optional<int64_t> context_;
 };
 
 /// Typical sizes for a call with one row, but for those that are `given`. Fails as `Samples::workload` does.

@@ -1,7 +1,10 @@
 #include "workflow/stored_probes.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "formats/npz.h"
+#include "ir/caches.h"
 
 namespace burnish {
 namespace {
@@ -9,6 +12,8 @@ namespace {
 // One image is larger than all the probes of a text model.
 constexpr int64_t kMostBytesOfFirst = 16 << 20;
 constexpr int64_t kMostBytes = 256 << 10;
+// The logits of a single token can be that large, and both a prompt and a cached step should be stored.
+constexpr int64_t kMostBytesOfDecoder = 4 << 20;
 
 int64_t size_bytes(const AnsweredProbe& probe) {
   int64_t bytes = 0;
@@ -23,7 +28,8 @@ int64_t size_bytes(const AnsweredProbe& probe) {
 bool has_room(std::span<const AnsweredProbe> kept, const AnsweredProbe& next) {
   int64_t bytes = size_bytes(next);
   for (const AnsweredProbe& probe : kept) bytes += size_bytes(probe);
-  return bytes <= (kept.empty() ? kMostBytesOfFirst : kMostBytes);
+  const bool caches = std::ranges::any_of(next.inputs, [](auto& input) { return input.name.starts_with(kPastPrefix); });
+  return bytes <= (kept.empty() ? kMostBytesOfFirst : caches ? kMostBytesOfDecoder : kMostBytes);
 }
 
 void write_probes(std::span<const AnsweredProbe> probes, const std::filesystem::path& path) {

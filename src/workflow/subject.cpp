@@ -8,6 +8,7 @@
 #include "passes/fix_dimensions.h"
 #include "passes/outputs.h"
 #include "workflow/forms.h"
+#include "workflow/language/decoder_calls.h"
 #include "workflow/lossy/kept_by_user.h"
 #include "workflow/lossy/labels.h"
 #include "workflow/obstacles.h"
@@ -37,6 +38,7 @@ Graph zero_padded_outputs_of_onnx(const Subject& subject) {
 }
 
 void skip_padding(Subject& subject, Progress& progress) {
+  if (subject.is_language_model()) return progress.warn("--padding skip changes nothing in a language model");
   if (subject.graph().origin) look_for_patterns(subject);
   if (subject.graph().origin && std::ranges::none_of(subject.outputs, &OutputRole::per_token)) {
     progress.warn("--padding skip changes nothing: no output was found to have a row for each token of a padding mask");
@@ -60,6 +62,8 @@ bool Subject::has_rounded_layers() const {
   return std::ranges::any_of(graph().body.nodes, [](const Node& node) { return node.is("QuantizedLinear"); });
 }
 
+bool Subject::is_language_model() const { return burnish::is_language_model(signature_of(graph())); }
+
 Model Subject::with_graph(Graph other) const {
   Model copy = model;
   copy.parts.front().graph = std::move(other);
@@ -72,7 +76,7 @@ void apply_options(Subject& subject, Progress& progress) {
   const bool multi_label = metadata_of(subject.model, "problem_type") == "multi_label_classification";
   subject.outputs = output_roles(graph, metadata_of(subject.model, "task"), multi_label);
   set_budgets(subject.outputs, options.max_loss);
-  if (const ValueId mask = find_padding_mask(graph); mask != ValueId::kNone) subject.mask = graph[mask].name;
+  subject.mask = padding_mask_of(graph);
   subject.skips_padding =
       std::ranges::any_of(graph.body.nodes, [](const Node& node) { return node.is("ZeroPadding"); });
   if (subject.skips_padding && !options.skip_padding) {
@@ -97,6 +101,7 @@ void look_for_patterns(Subject& subject) {
     RaiseReport found;
     const Graph raised = raised_for_usual_calls(subject.graph(), &found);
     subject.rewrite->patterns = std::move(found);
+    if (subject.is_language_model()) return;
     if (const ValueId mask = find_padding_mask(raised); mask != ValueId::kNone) subject.mask = raised[mask].name;
     const std::vector<std::string> per_token = per_token_outputs(raised);
     for (OutputRole& role : subject.outputs) role.per_token = std::ranges::count(per_token, role.name) > 0;

@@ -73,6 +73,7 @@ struct Subject {
   const Graph& graph() const { return model.parts.front().graph; }
   /// Whether Burnish has already lowered its precision.
   bool has_rounded_layers() const;
+  bool is_language_model() const;
   /// The same model around another graph.
   Model with_graph(Graph other) const;
   /// The same model, with per-token outputs that are zero at padding.

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "measure/comparison.h"
+#include "workflow/language/decoder_calls.h"
 #include "workflow/losses_between.h"
 #include "workflow/verify_findings.h"
 
@@ -64,6 +65,7 @@ class Comparison {
       return Mismatch{text("only the first model gives an answer: {}", failure_on(actual_.venue(), error))};
     }
     for (size_t index = 0; index < outputs_.size(); ++index) {
+      if (predicts_tokens_) found[index] = with_padding_of(wanted[index], found[index], outputs_[index], each.inputs);
       const double error = compare(wanted[index], found[index]).error;
       result_.max_error = std::max(error, result_.max_error.value_or(0));
       if (error <= kLosslessTolerance) continue;
@@ -97,6 +99,7 @@ class Comparison {
   std::vector<NoiseFloor::Inputs> batches_;
   std::vector<std::string> outputs_;
   std::vector<std::string> lost_;
+  bool predicts_tokens_ = is_language_model(expected_.runner().signature());
 };
 
 }  // namespace

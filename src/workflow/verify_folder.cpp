@@ -7,13 +7,13 @@
 #include "base/folder.h"
 #include "measure/comparison.h"
 #include "measure/timing.h"
-#include "runners/stopwatch.h"
 #include "workflow/cases.h"
 #include "workflow/diffusion/rehearsal.h"
 #include "workflow/probe_limits.h"
 #include "workflow/stored_report.h"
 #include "workflow/verify_findings.h"
 #include "workflow/verify_lossy.h"
+#include "workflow/workload_timer.h"
 
 namespace burnish {
 
@@ -47,13 +47,10 @@ void check_answers(Examinee& model, const std::vector<AnsweredProbe>& probes, st
 }
 
 double latency_ms(const Runner& runner, const Batch& inputs) {
-  const auto* worker = dynamic_cast<const Worker*>(&runner);
-  const Contender calls = [&](int repeats) {
-    return worker != nullptr ? worker->time(inputs, {}, repeats) : time_calls(runner, inputs, {}, repeats);
-  };
+  const Contender calls = WorkloadTimer(runner, {inputs}, {});
   const Timing timing = time_in_turns({&calls, 1}, [](double) {}).front();
   if (timing.failure.empty()) return timing.seconds() * 1e3;
-  if (worker != nullptr) calls(1);  // A worker that hung fails again, and with a Timeout.
+  if (dynamic_cast<const Worker*>(&runner) != nullptr) calls(1);  // A worker that hung fails again, and with a Timeout.
   fail("{}", timing.failure);
 }
 

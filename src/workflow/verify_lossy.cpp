@@ -93,7 +93,10 @@ struct Outcome {
 
 Outcome run_probes(const Runner& runner, std::span<const AnsweredProbe> probes, std::span<const OutputRole> roles,
                    const std::string& mask) {
-  Outcome outcome{{roles.begin(), roles.end()}};
+  Outcome outcome;
+  for (const OutputRole& role : roles) {
+    if (!role.is_cache()) outcome.tallies.emplace_back(role);
+  }
   for (const AnsweredProbe& probe : probes) {
     check_interrupt();
     const std::vector<Tensor> answers = runner.run(in_types_of(runner, probe.inputs));
@@ -164,6 +167,12 @@ Batch in_types_of(const Runner& runner, Batch inputs) {
     if (is_floating(port->type.dtype) && is_floating(tensor.dtype)) tensor = Tensor::cast_of(tensor, port->type.dtype);
   }
   return inputs;
+}
+
+Workload in_types_of(const Runner& runner, Workload workload) {
+  workload.inputs = in_types_of(runner, std::move(workload.inputs));
+  for (Batch& step : workload.steps) step = in_types_of(runner, std::move(step));
+  return workload;
 }
 
 }  // namespace burnish

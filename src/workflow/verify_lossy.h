@@ -29,5 +29,6 @@ void check_lossy_answers(const Examinee& model, const LossyRecord& record, std::
 
 /// With the floating-point inputs in the runner's own types, which a file in half precision may have changed.
 Batch in_types_of(const Runner& runner, Batch inputs);
+Workload in_types_of(const Runner& runner, Workload workload);
 
 }  // namespace burnish

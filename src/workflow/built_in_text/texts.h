@@ -30,6 +30,17 @@ Texts latin_script();
 /// Cyrillic, Chinese, Japanese, Korean, Arabic, Indic and others.
 Texts other_scripts();
 
+// For language models: of 200 to 350 tokens each, and about 20,000 with `long_passages`.
+Texts passages_of_science();
+Texts passages_of_humanities();
+/// News, law, business, advice and instructions.
+Texts passages_of_daily_life();
+Texts passages_of_fiction();
+Texts passages_of_code();
+Texts passages_in_other_languages();
+/// A user and an assistant take turns.
+std::vector<Texts> dialogues();
+
 /// Queries on like subjects. For each there are passages from a full answer to one that only shares a word.
 struct Topic {
   Texts queries;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -27,6 +28,12 @@ LossMeter meter_for(const Subject& subject, size_t position, std::span<const Ans
   LossMeter meter(role.kind);
   for (size_t batch = 0; batch < right.size(); ++batch) {
     const Tensor& expected = right[batch].outputs[position];
+    if (!expected.present()) {
+      for (const NextTokenTally& sample : given[batch].tallies) {
+        if (sample.positions > 0) meter.add(sample.divergence / static_cast<double>(sample.positions));
+      }
+      continue;
+    }
     const Tensor& actual = given[batch].outputs[position];
     if (actual.shape != expected.shape) fail("'{}' has the shape {}, not {}", role.name, actual.shape, expected.shape);
     const std::vector<int64_t>& samples = right[batch].samples;
@@ -47,6 +54,7 @@ std::string shortfall_of(const OutputRole& role, double loss, double allowed) {
 
 Exam::Exam(const Subject& subject, const Samples& samples, std::span<const int64_t> indices, const Runner& baseline)
     : subject_(subject), samples_(samples) {
+  if (samples.of_language_model()) logits_ = std::make_unique<StoredLogits>();
   std::string objection;
   const auto ask = [&](const std::vector<int64_t>& group) {
     try {
@@ -54,6 +62,10 @@ Exam::Exam(const Subject& subject, const Samples& samples, std::span<const int64
       std::vector<Tensor> outputs = run(baseline, inputs);
       if (std::ranges::any_of(outputs, [](const Tensor& output) { return output.present() && holds_nan(output); })) {
         fail("it gives NaN");
+      }
+      if (logits_) {
+        logits_->add(*find_tensor(inputs, std::string(kTokenIds)), *find_tensor(inputs, subject.mask), outputs[0]);
+        outputs[0] = {};
       }
       right_.push_back({group, std::move(inputs), std::move(outputs)});
       size_ += std::ssize(std::set(group.begin(), group.end()));
@@ -100,7 +112,12 @@ std::vector<Tensor> Exam::run(const Runner& runner, const Batch& inputs) const {
 
 std::vector<Answers> Exam::answers_of(const Runner& runner) const {
   std::vector<Answers> answers = right_;
-  for (Answers& batch : answers) batch.outputs = run(runner, batch.inputs);
+  for (size_t index = 0; Answers& batch : answers) {
+    batch.outputs = run(runner, batch.inputs);
+    if (!logits_) continue;
+    batch.tallies = logits_->tally(index++, std::exchange(batch.outputs[0], {}));
+    batch.tallies.resize(std::set(batch.samples.begin(), batch.samples.end()).size());
+  }
   return answers;
 }
 

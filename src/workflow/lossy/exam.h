@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -49,6 +50,8 @@ class Exam {
   const Subject& subject_;
   const Samples& samples_;
   std::vector<Answers> right_;
+  /// Of a language model, whose first output is in no Answers.
+  std::unique_ptr<StoredLogits> logits_;
   int64_t size_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "workflow/lossy/explain.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "base/error.h"
@@ -181,8 +182,22 @@ std::string percent(double share) { return text("{:.1f}%", 100 * share); }
 
 }  // namespace
 
+std::optional<NextTokens> next_tokens_of(const NextTokenTally& tally) {
+  if (tally.continued == 0) return std::nullopt;
+  const auto perplexity = [&](double surprise) { return std::exp(surprise / static_cast<double>(tally.continued)); };
+  return NextTokens{perplexity(tally.surprise_before), perplexity(tally.surprise_after),
+                    static_cast<double>(tally.agreed) / static_cast<double>(tally.positions), tally.positions};
+}
+
 LossMeaning explain_loss(const Subject& subject, const Samples& samples, std::span<const Answers> baseline,
                          std::span<const Answers> candidate) {
+  if (samples.of_language_model()) {
+    NextTokenTally total;
+    for (const Answers& batch : candidate) {
+      for (const NextTokenTally& sample : batch.tallies) total += sample;
+    }
+    return {.next_tokens = next_tokens_of(total)};
+  }
   LossMeaning meaning;
   const std::vector<std::optional<LabelIds>> right = usable_answers(subject, samples);
   const std::optional<Classifier> classifier = find_classifier(subject, !right.empty());
@@ -220,6 +235,11 @@ std::vector<std::string> describe(const LossMeaning& meaning) {
   if (const auto& accuracy = meaning.accuracy) {
     sentences.push_back(text("Accuracy on {} labels is {} before and {} after.", accuracy->of,
                              percent(accuracy->before), percent(accuracy->after)));
+  }
+  if (const auto& next = meaning.next_tokens) {
+    sentences.push_back(text("On {} tokens, perplexity is {:.3f} before and {:.3f} after, and top-1 agreement is {}.",
+                             next->tokens, next->perplexity_before, next->perplexity_after,
+                             percent(next->top1_agreement)));
   }
   return sentences;
 }

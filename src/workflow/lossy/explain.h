@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "measure/next_tokens.h"
 #include "workflow/lossy/meaning.h"
 #include "workflow/subject.h"
 
@@ -15,7 +17,12 @@ struct Answers {
   Batch inputs;
   /// One for each of the subject's outputs. Those that are not counted are absent.
   std::vector<Tensor> outputs;
+  /// Of a language model, in place of its logits: how each sample's differ from the baseline's.
+  std::vector<NextTokenTally> tallies;
 };
+
+/// Absent where no text went on.
+std::optional<NextTokens> next_tokens_of(const NextTokenTally& tally);
 
 /// `baseline` and `candidate` answer the same batches.
 LossMeaning explain_loss(const Subject& subject, const Samples& samples, std::span<const Answers> baseline,

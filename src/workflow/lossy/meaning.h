@@ -39,10 +39,28 @@ struct TaskAccuracy {
   int64_t of = 0;
 };
 
+/// Of a language model, on whole texts.
+struct NextTokens {
+  double perplexity_before = 0;
+  double perplexity_after = 0;
+  /// The share of positions at which the likeliest token is the baseline's.
+  double top1_agreement = 0;
+  int64_t tokens = 0;
+};
+
+/// The start of the greedy answers to a built-in prompt.
+struct AnswerPair {
+  std::string prompt;
+  std::string before;
+  std::string after;
+};
+
 struct LossMeaning {
   std::optional<Flips> flips;
   std::optional<Neighbours> neighbours;
   std::optional<TaskAccuracy> accuracy;
+  std::optional<NextTokens> next_tokens;
+  std::vector<AnswerPair> answers;
 };
 
 }  // namespace burnish

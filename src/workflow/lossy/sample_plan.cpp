@@ -14,6 +14,11 @@ constexpr double kFlopsOfStage = 5e11;
 constexpr double kMostTokens = 6000;
 constexpr double kMostOtherSamples = 512;
 
+// Of a language model. Each position is a measurement of its own, and GPTQ gains little from more calibration.
+constexpr int64_t kCalibrationTokens = 12'800;
+constexpr int64_t kSelectionTokens = 2048;
+constexpr int64_t kHeldOutTokens = 4096;
+
 // About ten minutes on two cores.
 constexpr double kMostFlopsOfSearch = 1e14;
 
@@ -34,7 +39,9 @@ SamplePlan::SamplePlan(const Subject& subject, const Samples& samples, std::span
   constexpr int64_t kLeastQuickSamples = 4;
   const double flops = flops_of_token(subject, samples, layers);
   const double most = samples.takes_tokens() ? kMostTokens : kMostOtherSamples;
-  split_ = split_samples(samples, static_cast<int64_t>(std::min(most, kFlopsOfStage / flops)));
+  split_ = samples.of_language_model()
+               ? split_passages(samples, kCalibrationTokens, kSelectionTokens, kHeldOutTokens)
+               : split_samples(samples, static_cast<int64_t>(std::min(most, kFlopsOfStage / flops)));
   for (std::vector<int64_t>* list : {&split_.calibration, &split_.selection, &split_.held_out}) {
     overlaps_ = overlaps_ || list->empty();
     if (list->empty()) list->push_back(0);
@@ -42,7 +49,8 @@ SamplePlan::SamplePlan(const Subject& subject, const Samples& samples, std::span
   int64_t selected = 0;
   for (const int64_t sample : split_.selection) selected += samples.token_count(sample);
   const int64_t quick_tokens = kStagesOfSensitivity * selected / std::max<int64_t>(std::ssize(layers), 1);
-  quick_samples_ = first_samples(samples, split_.selection, quick_tokens, kLeastQuickSamples);
+  quick_samples_ =
+      first_samples(samples, split_.selection, quick_tokens, samples.of_language_model() ? 1 : kLeastQuickSamples);
   int64_t searched = 0;
   for (const int64_t sample : quick_samples_) searched += samples.token_count(sample) * std::ssize(layers);
   affords_search_ = flops * static_cast<double>(searched) <= kMostFlopsOfSearch;

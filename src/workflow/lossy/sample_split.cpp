@@ -101,6 +101,23 @@ SampleSplit split_samples(const Samples& samples, int64_t most_tokens) {
           .held_out = cut(in_runs(families_of(samples, lists[0], are_texts)))};
 }
 
+SampleSplit split_passages(const Samples& samples, int64_t calibration_tokens, int64_t selection_tokens,
+                           int64_t held_out_tokens) {
+  constexpr int64_t kLeastPassages = 4;
+  SampleSplit split;
+  const std::array turns = {&split.held_out, &split.selection, &split.calibration, &split.calibration,
+                            &split.calibration};
+  for (size_t turn = 0; const int64_t sample : spread(without_copies(samples)))
+    turns[turn++ % turns.size()]->push_back(sample);
+  const auto cut = [&](Indices& list, int64_t most) {
+    list = first_samples(samples, spread(list), most, kLeastPassages);
+  };
+  cut(split.calibration, calibration_tokens);
+  cut(split.selection, selection_tokens);
+  cut(split.held_out, held_out_tokens);
+  return split;
+}
+
 int64_t distinct_samples(const Samples& samples) { return std::ssize(without_copies(samples)); }
 
 std::vector<int64_t> first_samples(const Samples& samples, std::span<const int64_t> indices, int64_t most_tokens,

@@ -21,6 +21,11 @@ struct SampleSplit {
 /// Pairs that share a query stay in one list where there are enough queries, and `held_out` has them in runs.
 SampleSplit split_samples(const Samples& samples, int64_t most_tokens);
 
+/// The same for a language model, with a limit for each list. Calibration gets three of every five samples, since
+/// rounding weights well takes many more tokens than measuring a loss does.
+SampleSplit split_passages(const Samples& samples, int64_t calibration_tokens, int64_t selection_tokens,
+                           int64_t held_out_tokens);
+
 /// How many of the samples differ from all that come before them.
 int64_t distinct_samples(const Samples& samples);
 

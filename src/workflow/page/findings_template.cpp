@@ -38,7 +38,11 @@ on {% if c.runtime == "burnish" %}the engine{% else %}ONNX Runtime{% endif %}
 <div class="meter"><div class="bar" style="width: {{ as_share(c.share_in_precision) }}"></div></div>
 <p>{{ as_share(c.share_in_precision) }} of the matmul weights are in {{ c.precision }}.</p>
 {% endif %}
-{% if c.meaning.accuracy or c.meaning.neighbours or c.meaning.flips %}<h3>What the loss means</h3>{% endif %}
+{% if c.meaning.accuracy or c.meaning.neighbours or c.meaning.flips or c.meaning.perplexity %}<h3>What the loss means</h3>{% endif %}
+{% if c.meaning.perplexity %}{% set m = c.meaning.perplexity %}
+<p>On {{ m.of }} tokens its perplexity is <b>{{ as_figure(m.after) }}</b>, and the baseline's is {{ as_figure(m.before) }}.
+Its likeliest next token is the baseline's at <b>{{ as_share(c.meaning.top1_agreement) }}</b> of them.</p>
+{% endif %}
 {% if c.meaning.accuracy %}{% set m = c.meaning.accuracy %}
 <p>On {{ m.of }} labelled samples its accuracy is <b>{{ as_share(m.after) }}</b>, and the baseline's is {{ as_share(m.before) }}.</p>
 {% endif %}
@@ -65,6 +69,22 @@ that each choose among {{ m.among }}.</p>
 {% endfor %}
 </table></div>
 {% endif %}
+</details>
+{% endfor %}
+</div>
+{% endif %}
+
+{% if length(page.answered) > 0 %}
+<h2>Answers side by side</h2>
+<div class="stack">
+{% for place in page.answered %}{% set c = at(candidates, place) %}
+<details class="card"{% if c.name == best %} open{% endif %}>
+<summary><code>{{ c.name }}</code> <span class="quiet">· the start of each greedy answer</span></summary>
+<table class="answers"><tr><th>Prompt<th>Baseline<th>Now
+{% for answer in c.page.answers %}
+<tr><td><q>{{ answer.prompt }}</q><td><pre>{{ join(answer.before, "\n") }}</pre><td><pre>{{ join(answer.after, "\n") }}</pre>
+{% endfor %}
+</table>
 </details>
 {% endfor %}
 </div>
@@ -135,6 +155,7 @@ A lower precision runs on the held-out samples instead{% endif %}
 {% else %}half the squared relative error,
 {% endif %}with a budget of {{ as_number(o.budget) }}{% endif %}
 {% endfor %}
+{% if page.caches > 0 %}<dt>Caches<dd>{{ page.caches }} outputs, whose loss does not count{% endif %}
 {% for line in check.not_checked %}<dt>Not checked<dd>{{ line }}{% endfor %}
 </dl>
 {% endif %}

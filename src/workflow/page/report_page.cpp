@@ -43,15 +43,18 @@ inja::json json_of(const std::vector<Fact>& facts) {
   return list;
 }
 
-// As lines, since a line's end is escaped like any other control character.
+// A line's end is escaped like any other control character, so the template joins these.
+std::vector<std::string> split_lines(const std::string& words) {
+  std::vector<std::string> lines;
+  for (const auto line : std::views::split(words, '\n')) lines.emplace_back(line.begin(), line.end());
+  return lines;
+}
+
 inja::json programs_of(const Report& report) {
   const Programs programs = usage_of(report);
   inja::json list = inja::json::array();
   const auto add = [&](const char* title, const std::string& program) {
-    if (program.empty()) return;
-    std::vector<std::string> lines;
-    for (const auto line : std::views::split(program, '\n')) lines.emplace_back(line.begin(), line.end());
-    list.push_back({{"title", title}, {"lines", lines}});
+    if (!program.empty()) list.push_back({{"title", title}, {"lines", split_lines(program)}});
   };
   add("With Burnish", programs.burnish);
   add("With diffusers", programs.diffusers);
@@ -65,7 +68,15 @@ inja::json candidate_fields(const Candidate& candidate) {
   if (!candidate.parts.empty()) facts = {{"Parts", describe_parts(candidate)}};
   const auto picture_loss = candidate.picture_loss ? inja::json(text("{:.2g}", *candidate.picture_loss)) : inja::json();
   if (candidate.picture_loss) facts.push_back({"The seeded picture's loss", picture_loss.get<std::string>()});
-  return {{"lossy", is_lossy(candidate)}, {"picture_loss", picture_loss}, {"facts", json_of(facts)}};
+  if (const auto& speed = candidate.speed; speed && speed->decoding) {
+    facts.push_back({"Tokens a second", text("{:.0f} of a prompt, {:.1f} generated", speed->prompt, *speed->decoding)});
+  }
+  inja::json answers = inja::json::array();
+  for (const auto& [prompt, before, after] : candidate.meaning.answers) {
+    answers.push_back({{"prompt", prompt}, {"before", split_lines(before)}, {"after", split_lines(after)}});
+  }
+  return {
+      {"lossy", is_lossy(candidate)}, {"picture_loss", picture_loss}, {"facts", json_of(facts)}, {"answers", answers}};
 }
 
 // From the document, so that the page cannot hold what that leaves out: the user's texts.
@@ -80,6 +91,9 @@ inja::json fields_of(const Report& report) {
     if (candidate.name == report.baseline) baseline = own;
     slowest = std::max(slowest, candidate.latency_ms.value_or(0));
   }
+  for (size_t place = report.outputs.size(); place-- > 0;) {
+    if (report.outputs[place].is_cache()) fields["outputs"].erase(place);
+  }
   fields["page"] = {
       {"headline", verdict.headline},
       {"detail", verdict.detail},
@@ -93,6 +107,8 @@ inja::json fields_of(const Report& report) {
       {"winner", places_of(report, [&](const Candidate& each) { return each.name == report.best; })},
       {"baseline", baseline},
       {"lossy", places_of(report, [](const Candidate& each) { return !each.method.empty() && each.loss; })},
+      {"answered", places_of(report, [](const Candidate& each) { return !each.meaning.answers.empty(); })},
+      {"caches", std::ranges::count_if(report.outputs, &OutputRole::is_cache)},
       {"profiled", places_of(report, [](const Candidate& each) { return !each.profile.empty(); })}};
   return escape_all(fields);
 }
@@ -116,6 +132,7 @@ std::string report_page(const Report& report) {
   inja::Environment environment;
   add_format(environment, "as_loss", [](double loss) { return text("{:.2g}", loss); });
   add_format(environment, "as_number", [](double number) { return text("{:g}", number); });
+  add_format(environment, "as_figure", [](double number) { return text("{:.{}f}", number, number < 1000 ? 2 : 0); });
   add_format(environment, "as_times", [](double ratio) { return text("{:.2f}×", ratio); });
   add_format(environment, "as_share", describe_share);
   add_format(environment, "as_latency", describe_latency);

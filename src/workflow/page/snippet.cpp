@@ -49,6 +49,14 @@ std::vector<std::string> statements(const Report& report) {
     return {text("session = burnish.InferenceSession({}, part={})", folder, python_literal(part.part)),
             call_of_session(part)};
   }
+  if (report.task == "text-generation" && has_file(report, "tokenizer.json")) {
+    if (report.has_chat_template) {
+      return {text("chat = burnish.Chat({})", folder),
+              R"(reply = chat.reply([{"role": "user", "content": "Hello!"}]))"};
+    }
+    return {text("session = burnish.InferenceSession({})", folder),
+            "# new_ids = session.generate(prompt_ids, max_new_tokens=32)"};
+  }
   const bool embeds = find_output(report, "sentence_embedding") != nullptr ||
                       (report.task == "feature-extraction" && find_output(report, "last_hidden_state") != nullptr);
   if (takes_text(report) && embeds) {

@@ -93,6 +93,8 @@ td.rejected, td.failed { color: var(--bad); }
 td.unverified { color: var(--caution); }
 .profile td { padding-block: .3rem; }
 .flips td + td, .flips th + th { width: 26%; }
+.answers { table-layout: fixed; }
+.answers pre { margin: 0; unicode-bidi: isolate; overflow-wrap: anywhere; }
 .kept td:first-child { width: 42%; }
 .kept th { white-space: normal; overflow-wrap: normal; }
 .long { max-height: 26rem; overflow-y: auto; }

@@ -39,6 +39,16 @@ std::string_view page_template() {
 <div class="tile"><dt>{% if c.emulated %}Emulated picture{% else %}Picture{% endif %}'s loss<dd><b>{{ c.page.picture_loss }}</b>
 <span>{{ page.picture }}</span></div>
 {% endif %}
+{% if c.tokens_per_second and c.tokens_per_second.decoding %}
+<div class="tile"><dt>Tokens a second<dd><b>{{ as_figure(c.tokens_per_second.decoding) }}</b>
+<span>{{ as_figure(c.tokens_per_second.prompt) }} in a prompt</span></div>
+{% endif %}
+{% if c.meaning.perplexity %}
+<div class="tile"><dt>Perplexity<dd><b>{{ as_figure(c.meaning.perplexity.after) }}</b>
+<span>from {{ as_figure(c.meaning.perplexity.before) }}</span></div>
+<div class="tile"><dt>Top-1 agreement<dd><b>{{ as_share(c.meaning.top1_agreement) }}</b>
+<span>over {{ c.meaning.perplexity.of }} tokens</span></div>
+{% endif %}
 {% if c.meaning.accuracy %}
 <div class="tile"><dt>Accuracy<dd><b>{{ as_share(c.meaning.accuracy.after) }}</b>
 <span>from {{ as_share(c.meaning.accuracy.before) }}</span></div>

@@ -27,6 +27,7 @@ constexpr auto kOptimumClasses = std::to_array<OptimumClass>({
     {"token-classification", "logits", "ORTModelForTokenClassification"},
     {"question-answering", "start_logits", "ORTModelForQuestionAnswering"},
     {"fill-mask", "logits", "ORTModelForMaskedLM"},
+    {"text-generation", "present.0.key", "ORTModelForCausalLM"},
     {"image-classification", "logits", "ORTModelForImageClassification"},
 });
 

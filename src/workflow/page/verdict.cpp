@@ -14,7 +14,9 @@ std::string speed_phrase(std::optional<double> speedup) {
 std::string speed_sentence(const Report& report, const Candidate& best) {
   if (!report.speedup(best)) return "passed its check. The baseline was not timed, so no speed-up is claimed.";
   return text("takes {} {}, where the baseline takes {}.", describe_latency(*best.latency_ms),
-              report.parts.empty() ? "a call" : "for one call of each part",
+              !report.parts.empty() ? "for one call of each part"
+              : best.speed          ? "for a prompt and its reply"
+                                    : "a call",
               describe_latency(*report.find(report.baseline)->latency_ms));
 }
 
