@@ -9,7 +9,8 @@ Graph fuse_for_target(const Graph& graph, const Target& target, DType dtype) {
   const Graph with_images = fusing::fuse_images(graph, target, dtype);
   fusing::Fuser b(with_images, target, dtype);
   return b.sweep([&](Rewriter& /*same*/, const Node& node) {
-    return fuse_attention(b, node) || fuse_activation(b, node) || fuse_residual(b, node);
+    return fuse_attention(b, node) || fuse_decoder_attention(b, node) || fuse_activation(b, node) ||
+           fuse_residual(b, node);
   });
 }
 

@@ -64,7 +64,8 @@ constexpr int kFirstWithLayerNormalization = 17;
 constexpr std::string_view kFusedOperators =
     "com.microsoft.Attention com.microsoft.BiasAdd com.microsoft.BiasGelu com.microsoft.BiasSplitGelu "
     "com.microsoft.FastGelu com.microsoft.Gelu com.microsoft.MultiHeadAttention com.microsoft.NhwcConv "
-    "com.microsoft.QuickGelu com.microsoft.SkipLayerNormalization";
+    "com.microsoft.QuickGelu com.microsoft.RotaryEmbedding com.microsoft.SkipLayerNormalization "
+    "com.microsoft.SkipSimplifiedLayerNormalization";
 
 }  // namespace
 

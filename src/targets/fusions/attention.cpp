@@ -1,4 +1,4 @@
-// Causal attention stays in plain operators: some providers never read the attribute that would say so.
+// A causal Attention stays in plain operators: some providers never read the attribute that would say so.
 #include <algorithm>
 #include <cmath>
 #include <limits>

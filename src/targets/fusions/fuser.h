@@ -37,6 +37,7 @@ Graph fuse_images(const Graph& graph, const Target& target, DType dtype);
 
 // The rules for rows of features.
 bool fuse_attention(Fuser& b, const Node& node);
+bool fuse_decoder_attention(Fuser& b, const Node& node);
 bool fuse_activation(Fuser& b, const Node& node);
 bool fuse_residual(Fuser& b, const Node& node);
 

@@ -12,6 +12,8 @@ struct Residual {
   ValueId skip;
 };
 
+bool is_row_norm(const Node& node) { return node.is("LayerNorm") || node.is("RMSNorm"); }
+
 bool is_residual(const Fuser& b, const Node& sum) {
   const auto& shape = b.source().type(sum.input(0)).shape;
   return shape && shape == b.source().type(sum.input(1)).shape;
@@ -26,6 +28,10 @@ Residual terms_of(Fuser& b, const Node& sum) {
 }
 
 Values skip_norm(Fuser& b, const Residual& terms, const Node& norm, size_t output_count) {
+  if (norm.is("RMSNorm")) {
+    return b.fused_outputs("SkipSimplifiedLayerNormalization",
+                           {terms.x, terms.skip, b.mapped(norm.input(1)), terms.bias}, norm.attributes, output_count);
+  }
   return b.fused_outputs("SkipLayerNormalization",
                          {terms.x, terms.skip, b.mapped(norm.input(1)), b.mapped(norm.input(2)), terms.bias},
                          norm.attributes, output_count);
@@ -35,7 +41,7 @@ Values skip_norm(Fuser& b, const Residual& terms, const Node& norm, size_t outpu
 bool fuse_into_norm(Fuser& b, const Node& norm, const Node& sum) {
   const Residual terms = terms_of(b, sum);
   if (const Values fused = skip_norm(b, terms, norm, 1); !fused.empty()) return b.replace_output(norm, fused[0]);
-  if (terms.bias == kNone || !b.target().is_cpu()) return false;
+  if (terms.bias == kNone || !b.target().is_cpu() || !norm.is("LayerNorm")) return false;
   // ONNX Runtime would make that operator itself as it loads the file, unless the bias is added last.
   const ValueId total = b.op("Add", {b.op("Add", {terms.x, terms.skip}), terms.bias});
   return b.replace_output(
@@ -47,7 +53,8 @@ const Node* norm_of_shared_sum(const Fuser& b, const Node& sum) {
   const std::vector<const Node*>& readers = b.usage().readers(sum.output());
   if (readers.size() < 2) return nullptr;
   const auto found = std::ranges::find_if(readers, [&](const Node* reader) {
-    return reader->is("LayerNorm") && b.source().constant(reader->input(1)) && b.source().constant(reader->input(2));
+    return is_row_norm(*reader) && b.source().constant(reader->input(1)) &&
+           (reader->is("RMSNorm") || b.source().constant(reader->input(2)));
   });
   return found == readers.end() ? nullptr : *found;
 }
@@ -76,7 +83,7 @@ bool fuse_sum(Fuser& b, const Node& sum) {
 bool fuse_residual(Fuser& b, const Node& node) {
   // Asking would leave a product that the rule for the norm then shares, under the sum's name.
   if (node.is("Add")) return !b.target().is_cpu() && is_residual(b, node) && fuse_sum(b, node);
-  const Node* sum = node.is("LayerNorm") ? b.usage().producer(node.input(0), "Add") : nullptr;
+  const Node* sum = is_row_norm(node) ? b.usage().producer(node.input(0), "Add") : nullptr;
   if (sum == nullptr || !is_residual(b, *sum)) return false;
   if (b.usage().sole_producer(node.input(0), "Add") != nullptr) return fuse_into_norm(b, node, *sum);
   if (norm_of_shared_sum(b, *sum) != &node) return false;

@@ -18,7 +18,7 @@ const Table& cpu() {
           {"com.microsoft.MultiHeadAttention", {kFloat32}, kRunning, {multi_head::not_packed()}},
           {"com.microsoft.GroupQueryAttention", {kFloat32, kFloat16}, kRunning, {grouped_query::whole_vectors()}},
           {.op = "ai.onnx.Attention", .dtypes = {kFloat32, kFloat16}, .since = 23},
-          {"com.microsoft.RotaryEmbedding", {kFloat32, kFloat16}},
+          {"com.microsoft.RotaryEmbedding", {kFloat32, kFloat16}, kFusing},
           {.op = "RotaryEmbedding", .dtypes = {kFloat32, kFloat16}, .since = 23},
 
           {"com.microsoft.EmbedLayerNormalization", {kFloat32}},

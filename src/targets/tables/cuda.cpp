@@ -39,7 +39,7 @@ const Table& cuda() {
            .dtypes = {kFloat32, kFloat16, kBFloat16},
            .needs = {in_older_releases(unset("qk_matmul_output_mode"))},
            .since = 24},
-          {"com.microsoft.RotaryEmbedding", {kFloat32, kFloat16, kBFloat16}},
+          {"com.microsoft.RotaryEmbedding", {kFloat32, kFloat16, kBFloat16}, kFusing},
           {.op = "RotaryEmbedding", .dtypes = {kFloat32, kFloat16, kBFloat16}, .since = 23},
 
           {"com.microsoft.EmbedLayerNormalization", {kFloat32, kFloat16}},

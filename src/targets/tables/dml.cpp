@@ -27,7 +27,11 @@ const Table& dml() {
            {kFloat32, kFloat16},
            kRunning,
            {ignores("do_rotary"), ignores("local_window_size", -1), ignores("softcap"), ignores(grouped_query::kBias)}},
-          {"com.microsoft.RotaryEmbedding", {kFloat32, kFloat16}},
+          // That it turns only a part of each head is not confirmed.
+          {.op = "com.microsoft.RotaryEmbedding",
+           .dtypes = {kFloat32, kFloat16},
+           .worth = kFusing,
+           .gains = {unset("rotary_embedding_dim")}},
 
           {"com.microsoft.EmbedLayerNormalization", {kFloat32, kFloat16}},
           {.op = "com.microsoft.SkipLayerNormalization",
