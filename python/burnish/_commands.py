@@ -18,7 +18,10 @@ def optimize(model: PathLike, output: PathLike, **flags: object) -> dict[str, An
 
 
 def export(model: PathLike, output: PathLike, **flags: object) -> dict[str, Any]:
-    """Writes the model as ONNX into the folder `output`, in Optimum's layout. An ONNX file is only simplified."""
+    """Writes the model as ONNX into the folder `output`, in Optimum's layout. Optimum's flags are keywords.
+
+    An ONNX file is only simplified, and a folder with a pair of decoders is merged.
+    """
     return _call("export", {"model": model, "output": output}, flags)
 
 

@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from burnish._tokenizer import TextCodec
 
 
+def use_hub_cache(folder: bytes) -> None:
+    from burnish._hub import cache_folder
+
+    cache_folder.set(os.fsdecode(folder) or None)
+
+
 def download_settings(model_id: bytes, revision: bytes) -> bytes:
     from burnish._hub import settings_folder
 

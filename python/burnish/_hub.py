@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,9 @@ from huggingface_hub.utils.tqdm import tqdm
 from burnish import _core
 
 _Result = TypeVar("_Result")
+
+# In place of the hub's own, for this thread's downloads.
+cache_folder: ContextVar[str | None] = ContextVar("cache_folder", default=None)
 
 _WEIGHTS = ["model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors"]
 _SETTINGS = [
@@ -171,6 +175,7 @@ def _fetch(model_id: str, revision: str | None, needed: list[str], spare: list[s
             snapshot_download(
                 model_id,
                 revision=revision,
+                cache_dir=cache_folder.get(),
                 allow_patterns=patterns,
                 local_files_only=cached_only,
                 tqdm_class=progress,
@@ -211,7 +216,7 @@ def _interruptibly(job: Callable[[type[tqdm]], _Result]) -> _Result:
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
     try:
         while not wait([outcome], timeout=0.05).done:
             _core.check_interrupt()

@@ -6,6 +6,7 @@
 
 #include "workflow/bench.h"
 #include "workflow/doctor.h"
+#include "workflow/export/flags.h"
 #include "workflow/generate.h"
 #include "workflow/infer.h"
 #include "workflow/inspect.h"
@@ -34,6 +35,7 @@ struct Request {
   std::string message;
   bool json = false;
   BuildOptions build;
+  ExportFlags export_flags;
   InferOptions infer;
   GenerateOptions generate;
   BenchOptions bench;

@@ -13,6 +13,7 @@
 #include "runners/worker.h"
 #include "workflow/build.h"
 #include "workflow/documents.h"
+#include "workflow/export/export.h"
 #include "workflow/printable.h"
 
 namespace burnish {
@@ -30,7 +31,7 @@ Outcome dispatch(Host& host, const Request& request, Progress& progress) {
   const auto built = [&](const Report& report) { return Outcome{report.ok, present(report)}; };
   switch (request.command) {
     case Request::Command::kOptimize: return built(optimize(host, request.build, progress));
-    case Request::Command::kExport: return built(export_onnx(host, request.build, progress));
+    case Request::Command::kExport: return built(export_onnx(host, request.build, request.export_flags, progress));
     case Request::Command::kCompile: return built(compile(host, request.build, progress));
     case Request::Command::kInfer: return {true, present(infer(host, request.infer, progress))};
     case Request::Command::kGenerate: return {true, present(generate(host, request.generate, progress))};

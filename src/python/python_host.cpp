@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "python/arrays.h"
+#include "workflow/hub_cache.h"
 
 namespace burnish::python {
 namespace {
@@ -65,6 +66,8 @@ class PythonCodec : public TextCodec {
 }  // namespace
 
 std::filesystem::path PythonHost::download(const std::string& model_id, const std::string& revision, Files files) {
+  with_adapters(
+      [](const nb::module_& adapters) { adapters.attr("use_hub_cache")(bytes_of(HubCacheScope::current().native())); });
   if (files == Files::kOnnx) return path_from("download_onnx", model_id, revision);
   return path_from(files == Files::kWeights ? "download_weights" : "download_settings", model_id, revision);
 }

@@ -9,9 +9,6 @@ namespace burnish {
 /// The fastest of several candidates, with the report.
 Report optimize(Host& host, const BuildOptions& options, Progress& progress);
 
-/// Plain ONNX, in Optimum's layout. An ONNX file is only simplified.
-Report export_onnx(Host& host, const BuildOptions& options, Progress& progress);
-
 /// The engine's file: the output itself where that ends in `.burnish`, else in a folder with the side files.
 Report compile(Host& host, const BuildOptions& options, Progress& progress);
 

@@ -1,8 +1,8 @@
-// `export` and `compile`: one candidate each, checked against an ONNX file as it was given, or else against the other's
-// runtime.
+// `compile`, and `export` of ONNX files: one candidate each, checked against the baseline on ONNX Runtime.
+#include "workflow/convert.h"
+
 #include <algorithm>
 #include <array>
-#include <future>
 
 #include "base/error.h"
 #include "base/hash.h"
@@ -23,10 +23,11 @@ namespace burnish {
 
 namespace fs = std::filesystem;
 
-namespace {
-
-// ONNX Runtime holds the weights twice while it loads.
-constexpr int kCopiesOfWeights = 2;
+void supply_probes(Host& host, Project& project, const BuildOptions& options, const fs::path& scratch,
+                   Progress& progress) {
+  if (is_diffusion_model(project.parts))
+    supply_calls(host, project, {}, options.check && orders_loss(options), scratch, progress);
+}
 
 // Random tokens serve as well as text here, and need no tokenizer to be loaded.
 std::vector<Case> probes_for(Host& host, const Subject& subject, const Runner* baseline, Report& report) {
@@ -38,11 +39,11 @@ std::vector<Case> probes_for(Host& host, const Subject& subject, const Runner* b
   return std::move(cases.all);
 }
 
-// Whether the result may be delivered.
-bool conclude(const Entrant& result, const Workshop& workshop, Report& report, Progress& progress) {
+bool conclude_with(const Entrant& result, const Workshop& workshop, Report& report, Progress& progress) {
   if (result.candidate.status == Status::kUnverified) {
     report.check.not_checked.push_back(text("The result was not run: {}.", result.candidate.reason));
-    progress.warn(text("the result is unverified: {}", result.candidate.reason));
+    const std::string warning = text("the result is unverified: {}", result.candidate.reason);
+    if (std::ranges::count(progress.warnings(), warning) == 0) progress.warn(warning);
   }
   report.notes.insert(report.notes.end(), result.notes.begin(), result.notes.end());
   if (result.form == Form::kSimplifiedOnnx) report.rewrite->nodes_after = result.candidate.nodes;
@@ -52,31 +53,7 @@ bool conclude(const Entrant& result, const Workshop& workshop, Report& report, P
   return report.ok = result.standing();
 }
 
-Entrant make_onnx(Host& host, const Subject& subject, Workshop& workshop, Report& report, Progress& progress) {
-  std::array entrants = {Entrant(Form::kEngine), Entrant(Form::kPlainOnnx)};
-  Entrant& engine = entrants[0];
-  Entrant& result = entrants[1];
-  result.candidate.reason = workshop.reason_not_to_run(result.form, kCopiesOfWeights);
-  progress.step(text("writing {}", kOnnxName));
-  if (!result.candidate.reason.empty()) {
-    workshop.write(result);
-    return result;
-  }
-
-  // The engine works while the disk does, and is gone before ONNX Runtime loads.
-  const std::vector<Case> cases = probes_for(host, subject, nullptr, report);
-  const auto open = [&](const Graph& graph) {
-    return open_engine(subject.with_graph(graph), {.threads = report.environment.threads});
-  };
-  auto engine_answers = std::async(std::launch::async, [&] { return record_answers(*open(subject.graph()), cases); });
-  workshop.write(result);
-  engine.attempt([&] { engine.runner = engine_answers.get(); });
-  progress.step("checking it on ONNX Runtime against the engine");
-  result.attempt([&] { result.runner = record_answers(*workshop.start(result, true), cases); });
-  if (result.standing()) check_entrants(subject, cases, entrants, open, report, progress);
-  result.runner.reset();
-  return result;
-}
+namespace {
 
 // The baseline answers first, and is gone before the result loads.
 Entrant make_like_baseline(Form form, Host& host, const Subject& subject, Workshop& workshop, Report& report,
@@ -86,11 +63,11 @@ Entrant make_like_baseline(Form form, Host& host, const Subject& subject, Worksh
   Entrant& result = entrants[1];
   progress.step(form == Form::kEngine ? "writing the engine's file" : text("writing {}", kOnnxName));
   workshop.write(result);
-  result.candidate.reason = workshop.reason_not_to_run(form, kCopiesOfWeights);
+  result.candidate.reason = workshop.reason_not_to_run(form, kCopiesWhileLoading);
   if (!result.candidate.reason.empty()) return result;
 
   progress.step("checking it");
-  baseline.candidate.reason = workshop.reason_not_to_run(baseline.form, kCopiesOfWeights);
+  baseline.candidate.reason = workshop.reason_not_to_run(baseline.form, kCopiesWhileLoading);
   if (baseline.candidate.reason.empty()) {
     baseline.attempt([&] {
       workshop.write(baseline);
@@ -143,11 +120,10 @@ Entrant make_engine(Host& host, const Subject& subject, Workshop& workshop, Repo
   return std::move(result);
 }
 
-Project prepare_for(Form form, Host& host, const BuildOptions& options, Progress& progress) {
+Project prepare_for_engine(Host& host, const BuildOptions& options, Progress& progress) {
   if (options.target != "cpu")
     fail("'{}' is not a supported device of the engine; only cpu is, so far", options.target);
   Project project = prepare_project(host, options, find_device(host, options.target), progress);
-  if (form != Form::kEngine) return project;
   for (Subject& subject : project.parts) {
     const std::string obstacle = engine_obstacle(subject.graph());
     if (!obstacle.empty())
@@ -161,10 +137,8 @@ Report convert_part(Form form, Host& host, const Subject& subject, OutputFolder&
   Report report = start_report(form == Form::kEngine ? "compile" : "export", subject);
   Workshop workshop(host, subject, output.scratch());
   Entrant result = form == Form::kEngine ? make_engine(host, subject, workshop, report, progress)
-                   : subject.rewrite
-                       ? make_like_baseline(Form::kSimplifiedOnnx, host, subject, workshop, report, progress)
-                       : make_onnx(host, subject, workshop, report, progress);
-  if (conclude(result, workshop, report, progress)) result.deliver(output, subject.place);
+                                         : make_like_baseline(form, host, subject, workshop, report, progress);
+  if (conclude_with(result, workshop, report, progress)) result.deliver(output, subject.place);
   report.candidates = {result.candidate};
   return report;
 }
@@ -172,8 +146,7 @@ Report convert_part(Form form, Host& host, const Subject& subject, OutputFolder&
 // Stages the model's files.
 Report convert(Form form, Host& host, const BuildOptions& options, Project& project, OutputFolder& output,
                Progress& progress) {
-  if (is_diffusion_model(project.parts))
-    supply_calls(host, project, {}, options.check && orders_loss(options), output.scratch(), progress);
+  supply_probes(host, project, options, output.scratch(), progress);
   std::vector<Report> parts;
   parts.reserve(project.parts.size());
   for (const Subject& subject : project.parts) {
@@ -206,7 +179,7 @@ void check_replaceable(const fs::path& file) {
 }
 
 Report compile_to_file(Host& host, const BuildOptions& options, Progress& progress) {
-  Project project = prepare_for(Form::kEngine, host, options, progress);
+  Project project = prepare_for_engine(host, options, progress);
   const fs::path name = options.output.filename();
   check_replaceable(options.output);
   // Named after the file, so that others can be compiled into the same folder meanwhile.
@@ -225,8 +198,7 @@ Report compile_to_file(Host& host, const BuildOptions& options, Progress& progre
   return report;
 }
 
-Report convert_to_folder(Form form, Host& host, const BuildOptions& options, Progress& progress) {
-  Project project = prepare_for(form, host, options, progress);
+Report convert_to_folder(Form form, Host& host, const BuildOptions& options, Project& project, Progress& progress) {
   OutputFolder output(options.output, progress);
   if (form == Form::kEngine) {
     stage_side_files(project, {kArtifactName}, {}, output);
@@ -242,13 +214,14 @@ Report convert_to_folder(Form form, Host& host, const BuildOptions& options, Pro
 
 }  // namespace
 
-Report export_onnx(Host& host, const BuildOptions& options, Progress& progress) {
-  return convert_to_folder(Form::kPlainOnnx, host, options, progress);
+Report simplify_onnx(Host& host, const BuildOptions& options, Project& project, Progress& progress) {
+  return convert_to_folder(Form::kSimplifiedOnnx, host, options, project, progress);
 }
 
 Report compile(Host& host, const BuildOptions& options, Progress& progress) {
   if (options.output.extension() == ".burnish") return compile_to_file(host, options, progress);
-  return convert_to_folder(Form::kEngine, host, options, progress);
+  Project project = prepare_for_engine(host, options, progress);
+  return convert_to_folder(Form::kEngine, host, options, project, progress);
 }
 
 }  // namespace burnish

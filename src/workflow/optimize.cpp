@@ -14,6 +14,7 @@
 #include "workflow/diffusion/part_options.h"
 #include "workflow/diffusion/picture_check.h"
 #include "workflow/documents.h"
+#include "workflow/export/client_settings.h"
 #include "workflow/obstacles.h"
 #include "workflow/source.h"
 #include "workflow/stored_probes.h"
@@ -76,6 +77,7 @@ class Optimization {
     if (report.ok && picture_ && !check_pictures(*picture_, report)) return std::nullopt;
     warn_of_whole(report);
     if (report.ok) {
+      stage_genai_config(project_, *output_);
       publish(report, *output_, progress_);
       discard_output(options_.output / kUnfinishedFolder, progress_);
     } else if (std::ranges::any_of(report.parts, &Report::ok) && !std::ranges::all_of(report.parts, &Report::ok)) {
@@ -95,6 +97,7 @@ class Optimization {
       of_each_part.emplace_back(kSettingsFile);
     }
     if (project_.has_several_parts()) at_root.emplace_back(kPictureFile);
+    if (suits_genai(project_)) at_root.emplace_back(kGenaiConfigFile);
     for (const Subject& subject : project_.parts) {
       for (size_t data = 1; data < subject.given_names.size(); ++data)
         at_root.push_back(subject.place / subject.given_names[data]);

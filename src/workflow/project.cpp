@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "base/atomic_file.h"
+#include "base/disk_space.h"
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/mapped_file.h"
 #include "formats/onnx/reader.h"
+#include "ir/stored_bytes.h"
+#include "measure/weights.h"
 #include "models/diffusion/parts.h"
 #include "runtime/artifact.h"
 #include "workflow/diffusion/part_options.h"
@@ -111,7 +114,7 @@ Project load_onnx_parts(const Source& source, const BuildOptions& options) {
 
 }  // namespace
 
-Project prepare_project(Host& host, const BuildOptions& options, const Device& device, Progress& progress) {
+Project load_project(Host& host, const BuildOptions& options, const Device& device, Progress& progress) {
   check_precision_flags(options);
   if (options.output.empty()) fail("the output's path is empty");
   Source source = locate_model(host, options.model, options.revision);
@@ -142,16 +145,53 @@ Project prepare_project(Host& host, const BuildOptions& options, const Device& d
   return project;
 }
 
-void stage_side_files(const Project& project, std::vector<fs::path> at_root, std::span<const fs::path> of_each_part,
-                      OutputFolder& output) {
-  std::vector<fs::path> names = std::move(at_root);
-  for (const SideFile& file : project.side_files) names.push_back(file.name);
+Project prepare_project(Host& host, const BuildOptions& options, const Device& device, Progress& progress) {
+  Project project = load_project(host, options, device, progress);
+  // A check needs a lossless file, and no precision has under an eighth of its bytes.
+  check_disk_space(options.output, least_size(project) / (orders_loss(options) && !options.check ? 8 : 1));
+  check_weights(project, progress);
+  return project;
+}
+
+int64_t least_size(const Project& project) {
+  std::vector<Part> parts;
+  int64_t largest = 0;
+  for (const Subject& subject : project.parts) {
+    largest = std::max(largest, distinct_weight_bytes(subject.model.parts));
+    // ONNX files may repeat each other's weights, which only reading them would show.
+    if (!subject.rewrite) parts.push_back(subject.model.parts.front());
+  }
+  return std::max(largest, distinct_weight_bytes(parts));
+}
+
+void check_weights(const Project& project, Progress& progress) {
+  for (const Subject& subject : project.parts) {
+    // The constants of an ONNX file may well be infinite, as a mask's fill is.
+    if (subject.graph().origin) continue;
+    progress.set_topic(subject.place);
+    progress.minor_step("reading the weights");
+    const auto read = [&] { check_weights_finite(subject.graph(), [&](double done) { progress.advance(done); }); };
+    subject.place.empty() ? read() : with_context(subject.name(), read);
+  }
+  progress.set_topic("");
+}
+
+void check_no_stale_settings(const Project& project, const OutputFolder& output) {
   for (const Subject& subject : project.parts) {
     const fs::path settings = subject.place / kSettingsFile;
-    if (!of_each_part.empty() && subject.device.target.is_cpu() && output.would_stay(settings)) {
+    if (subject.device.target.is_cpu() && output.would_stay(settings)) {
       fail("'{}' is not as Burnish wrote it, and would send the new model to another target; move it",
            subject.options.output / settings);
     }
+  }
+}
+
+void stage_side_files(const Project& project, std::vector<fs::path> at_root, std::span<const fs::path> of_each_part,
+                      OutputFolder& output) {
+  if (!of_each_part.empty()) check_no_stale_settings(project, output);
+  std::vector<fs::path> names = std::move(at_root);
+  for (const SideFile& file : project.side_files) names.push_back(file.name);
+  for (const Subject& subject : project.parts) {
     for (const fs::path& name : of_each_part) names.push_back(subject.place / name);
   }
   output.claim(names);

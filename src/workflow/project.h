@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -21,6 +22,18 @@ struct Project {
 
 /// Finds and builds the model, and fails on anything wrong with it or with the options. Writes nothing.
 Project prepare_project(Host& host, const BuildOptions& options, const Device& device, Progress& progress);
+
+/// The same, but for reading the weights and looking at the disk.
+Project load_project(Host& host, const BuildOptions& options, const Device& device, Progress& progress);
+
+/// The bytes that its weights take at least, when what parts share is stored once.
+int64_t least_size(const Project& project);
+
+/// Fails on a checkpoint's weight that is not finite.
+void check_weights(const Project& project, Progress& progress);
+
+/// Fails where settings that are not Burnish's would stay beside a new ONNX file for the CPU.
+void check_no_stale_settings(const Project& project, const OutputFolder& output);
 
 /// Claims the names of the side files, `at_root`, and `of_each_part` in each one's place, and stages the side files.
 void stage_side_files(const Project& project, std::vector<std::filesystem::path> at_root,

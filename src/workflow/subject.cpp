@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "ir/rewriter.h"
-#include "measure/weights.h"
 #include "passes/fix_dimensions.h"
 #include "passes/outputs.h"
 #include "workflow/forms.h"
@@ -89,10 +88,6 @@ void apply_options(Subject& subject, Progress& progress) {
   }
   check_names_to_keep(subject.graph(), options);
   if (subject.rewrite) subject.rewrite->missing_operators = blocking_operators(subject.graph());
-  // The constants of an ONNX file may well be infinite, as a mask's fill is.
-  if (subject.graph().origin) return;
-  progress.minor_step("reading the weights");
-  check_weights_finite(subject.graph(), [&](double done) { progress.advance(done); });
 }
 
 void look_for_patterns(Subject& subject) {

@@ -1,0 +1,29 @@
+#pragma once
+
+// What `export` shares with `compile`: each makes one candidate, and checks it on probes.
+#include <filesystem>
+#include <vector>
+
+#include "workflow/cases.h"
+#include "workflow/project.h"
+#include "workflow/workshop.h"
+
+namespace burnish {
+
+/// ONNX Runtime holds the weights twice while it loads.
+constexpr int kCopiesWhileLoading = 2;
+
+/// Gives `calls` to the parts whose inputs only the parts before them can make.
+void supply_probes(Host& host, Project& project, const BuildOptions& options, const std::filesystem::path& scratch,
+                   Progress& progress);
+
+/// `baseline` is the runner of an ONNX file, which says what inputs it takes.
+std::vector<Case> probes_for(Host& host, const Subject& subject, const Runner* baseline, Report& report);
+
+/// Makes `result` the report's one candidate. Returns whether it may be delivered.
+bool conclude_with(const Entrant& result, const Workshop& workshop, Report& report, Progress& progress);
+
+/// `export` of ONNX files, each of which is checked against itself as it was given.
+Report simplify_onnx(Host& host, const BuildOptions& options, Project& project, Progress& progress);
+
+}  // namespace burnish
