@@ -13,6 +13,7 @@ from benchmarks.encoder_inference import InferenceSuite
 from benchmarks.encoder_models import BERT_BASE, ENCODERS, MINILM
 from benchmarks.image_inference import IMAGE_SUITES
 from benchmarks.int8_gain import Int8Suite
+from benchmarks.large_export import LARGE_EXPORT_SUITES
 from benchmarks.onnx_parity import ParitySuite
 from benchmarks.race import ContenderError
 from benchmarks.rows import Suite
@@ -25,6 +26,7 @@ def all_suites(reuse: bool) -> list[Suite]:
         *(AutoSuite(encoder, reuse) for encoder in ENCODERS),
         Int8Suite(BERT_BASE),
         ExportSuite(BERT_BASE),
+        *LARGE_EXPORT_SUITES,
         ParitySuite(MINILM, ("query", "full", "ragged")),
         ParitySuite(BERT_BASE, ("query", "full")),
         *IMAGE_SUITES,

@@ -20,11 +20,13 @@ class Usage:
     seconds: float
     peak_bytes: int
     """The most resident memory that the process and its descendants held together. Mapped files count."""
+    peak_private_bytes: int
+    """The same without mapped files, as far as polling shows it."""
 
 
 def run_command(command: Sequence[str | Path], variables: Mapping[str, str] | None = None) -> Usage:
     environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "1", **(variables or {})}
-    peak_bytes = 0
+    peak_bytes = peak_private_bytes = 0
     with tempfile.TemporaryFile() as log:
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=log, stderr=log, env=environment) as process:
@@ -33,11 +35,12 @@ def run_command(command: Sequence[str | Path], variables: Mapping[str, str] | No
                 # A process's own high-water mark catches a peak that falls between two polls.
                 marks = [_bytes_of(status, "VmHWM") for status in statuses]
                 peak_bytes = max(peak_bytes, sum(_bytes_of(status, "VmRSS") for status in statuses), *marks)
+                peak_private_bytes = max(peak_private_bytes, sum(_bytes_of(each, "RssAnon") for each in statuses))
                 time.sleep(POLL_SECONDS)
         seconds = time.perf_counter() - start
         if process.returncode:
             raise ContenderError(describe_exit(process.returncode, log))
-    return Usage(seconds, peak_bytes)
+    return Usage(seconds, peak_bytes, peak_private_bytes)
 
 
 def describe_exit(code: int, log: IO[bytes]) -> str:

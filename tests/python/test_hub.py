@@ -164,3 +164,11 @@ def test_interrupting_the_api(hub, start, script):
             assert process.stdout.readline() == "KeyboardInterrupt()\n"
         finally:
             process.kill()
+
+
+def test_export_downloads_into_the_cache_dir(start, tmp_path):
+    process = start("-m", "burnish", "export", "onnx", "-m", "me/model", "out", "--cache_dir", "here", "--no-check")
+    _, errors = process.communicate()
+    assert process.returncode == 0, errors
+    assert list((tmp_path / "here").glob("models--me--model/snapshots/*/model.safetensors"))
+    assert not list((tmp_path / ".cache").rglob("models--*"))
