@@ -42,6 +42,7 @@ class Session:
         providers: Sequence[tuple[str, dict[str, str]]],
         revision: str,
         task: str,
+        adapter: bytes,
         /,
     ) -> None: ...
     def run(

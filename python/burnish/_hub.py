@@ -23,6 +23,7 @@ _Result = TypeVar("_Result")
 cache_folder: ContextVar[str | None] = ContextVar("cache_folder", default=None)
 
 _WEIGHTS = ["model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors"]
+_PICKLES = ["pytorch_model.bin", "pytorch_model.bin.index.json", "pytorch_model-*-of-*.bin"]
 _SETTINGS = [
     "config.json",
     "adapter_config.json",
@@ -66,6 +67,7 @@ _ENDINGS = [
     "safetensors.index.fp16.json",
     "safetensors.fp16.index.json",
 ]
+_PICKLE_ENDINGS = [ending.replace("safetensors", "bin") for ending in _ENDINGS]
 _ONNX_PARTS = ["text_encoder", "text_encoder_2", "unet", "vae_decoder", "vae_encoder"]
 _PIPELINE_SETTINGS = [
     _PIPELINE_INDEX,
@@ -86,11 +88,20 @@ def settings_folder(model_id: str, revision: str | None) -> Path:
 
 
 def weights_folder(model_id: str, revision: str) -> Path:
-    if stems := _diffusers_stems(settings_folder(model_id, revision)):
+    folder = settings_folder(model_id, revision)
+    if stems := _diffusers_stems(folder):
         return _download_components(model_id, revision, stems)
-    folder = _download(model_id, revision, _WEIGHTS, [])
-    if not any(path for prefix in ("", "0_*/") for name in _WEIGHTS for path in folder.glob(prefix + name)):
-        raise _core.Error("the hub's model, or its cached copy, has no model.safetensors; other weights cannot be read")
+    is_adapter = (folder / "adapter_config.json").is_file()
+    for names in (["adapter_model.safetensors"], ["adapter_model.bin"]) if is_adapter else (_WEIGHTS, _PICKLES):
+        _download(model_id, revision, names, [])
+        if any(path for prefix in ("", "0_*/") for name in names for path in folder.glob(prefix + name)):
+            break
+    else:
+        wanted = "adapter_model.safetensors" if is_adapter else "model.safetensors or pytorch_model.bin"
+        raise _core.Error(f"the hub's model, or its cached copy, has no {wanted}; other weights cannot be read")
+    # Many sentence-transformers models got safetensors for their transformer alone.
+    if dense := [each.name for each in folder.glob("[0-9]_Dense") if not (each / _WEIGHTS[0]).exists()]:
+        _download(model_id, revision, [f"{name}/{_PICKLES[0]}" for name in dense], [])
     return folder
 
 
@@ -131,10 +142,12 @@ def _download_components(model_id: str, revision: str, stems: list[str]) -> Path
     names = _file_names(model_id, revision)
     chosen = []
     for stem in stems:
-        found = [name for ending in _ENDINGS if (name := f"{stem}.{ending}") in names]
-        if not found:
+        pickled = stem.replace("/model", "/pytorch_model")
+        forms = [f"{stem}.{ending}" for ending in _ENDINGS] + [f"{pickled}.{ending}" for ending in _PICKLE_ENDINGS]
+        if not (found := [name for name in forms if name in names]):
             raise _core.Error(
-                f"the hub's model, or its cached copy, has no {stem}.safetensors; other weights cannot be read"
+                f"the hub's model, or its cached copy, has no {stem}.safetensors or {pickled}.bin; "
+                "other weights cannot be read"
             )
         chosen.append(found[0])
     folder = _download(model_id, revision, chosen, [])

@@ -30,6 +30,7 @@ class InferenceSession(_core.Session):
         provider_options: Sequence[Mapping[str, object]] | None = None,
         revision: str | None = None,
         task: str | None = None,
+        adapter: PathLike | None = None,
     ) -> None:
         if sess_options is not None:
             raise _core.Error("sess_options are not supported; pass threads= and providers= instead")
@@ -46,6 +47,7 @@ class InferenceSession(_core.Session):
             chosen,
             optional_name("revision", revision),
             optional_name("task", task),
+            b"" if adapter is None else encoded("adapter", adapter),
         )
         if self._warning:
             warnings.warn(self._warning, stacklevel=2)

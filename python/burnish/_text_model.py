@@ -35,6 +35,7 @@ class TextModel:
         provider_options: Sequence[Mapping[str, object]] | None = None,
         revision: str | None = None,
         task: str | None = None,
+        adapter: PathLike | None = None,
         **settings: Any,
     ) -> None:
         for name in settings.keys() - self._settable:
@@ -49,6 +50,7 @@ class TextModel:
             provider_options=provider_options,
             revision=None if checkpoint else revision,
             task=task or (self._checkpoint_task if checkpoint else None),
+            adapter=adapter,
         )
         self._outputs = {port.name: port.shape for port in self.session.get_outputs()}
         self._settings = self.session._text_settings()

@@ -101,6 +101,11 @@ void add_source_flags(CLI::App& app, Options& options) {
 template <class Options>
 void add_model_flags(CLI::App& app, Options& options) {
   add_source_flags(app, options);
+  add(app, "--adapter", "ADAPTER", "A PEFT LoRA adapter to merge into a checkpoint: a folder or a hub id",
+      [&](const std::string& name) {
+        if (name.empty() || !options.adapter.empty()) fail("expected the name of one adapter");
+        options.adapter = name;
+      });
   add(app, "--threads", "N", "Threads to run the model on (default: all cores)", [&](const std::string& value) {
     options.threads = parse_number<int>(value, 1, kMostThreads, text("a number from 1 to {}", kMostThreads));
   });

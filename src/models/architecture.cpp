@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "models/adapter/adapter.h"
+
 namespace burnish::models {
 namespace {
 
@@ -24,7 +26,11 @@ const std::vector<Architecture>& architectures() {
 
 }  // namespace
 
-Weights Checkpoint::weights(std::string_view base_prefix) const { return Weights(layout.transformer, base_prefix); }
+Weights Checkpoint::weights(std::string_view base_prefix) const {
+  Weights stored(layout.transformer, base_prefix);
+  if (!adapter.empty()) merge_adapter(adapter, stored);
+  return stored;
+}
 
 const Architecture& architecture_of(const Config& config) {
   if (const Architecture* found = find_architecture(config)) return *found;

@@ -1,7 +1,10 @@
 #include "models/checkpoint.h"
 
+#include <nlohmann/json.hpp>
+
 #include "base/folder.h"
 #include "ir/caches.h"
+#include "models/adapter/adapter.h"
 #include "models/architecture.h"
 #include "models/axes.h"
 #include "models/diffusion/pipeline.h"
@@ -12,12 +15,16 @@ namespace {
 
 using namespace models;
 
-Config read_config(const Layout& layout) {
-  if (is_file(layout.transformer / "adapter_config.json")) {
-    fail("'{}' holds a PEFT adapter, which is not supported; merge it into its base model first", layout.transformer);
+Config read_config(const Layout& layout, const std::filesystem::path& adapter = {}) {
+  if (adapter.empty() && is_file(layout.transformer / kAdapterConfig)) {
+    fail(
+        "'{}' holds a PEFT adapter, which its weights may or may not include; name it with --adapter to merge it, or "
+        "remove {}",
+        layout.transformer, kAdapterConfig);
   }
-  if (!is_file(layout.transformer / "config.json")) fail("'{}' has no config.json", layout.transformer);
-  return Config::read(layout.transformer / "config.json");
+  const std::filesystem::path file = layout.transformer / "config.json";
+  if (!is_file(file)) fail("'{}' has no config.json", layout.transformer);
+  return adapter.empty() ? Config::read(file) : Config::of(adapted_config(file, adapter), file);
 }
 
 const Architecture& supported_architecture(const Config& config) {
@@ -69,7 +76,7 @@ Model build_model(const std::filesystem::path& folder, const std::string& task, 
   if (is_diffusers_folder(folder)) return build_diffusion_model(folder, task);
   const std::optional<Task> wanted = parse_task(task);
   const Layout layout(folder);
-  const Config config = read_config(layout);
+  const Config config = read_config(layout, adapter);
   const Architecture& architecture = supported_architecture(config);
   const std::optional<Task> implied = pipeline_task(layout);
   Model built = architecture.build({.layout = layout,

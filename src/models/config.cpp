@@ -21,12 +21,14 @@ std::string excerpt(const Json& value) {
 
 }  // namespace
 
-Config Config::read(const std::filesystem::path& path) {
-  return {std::make_shared<const Json>(read_json(path)), path.string(), ""};
+Config Config::read(const std::filesystem::path& path) { return of(read_json(path), path); }
+
+Config Config::of(Json contents, const std::filesystem::path& path) {
+  return {std::make_shared<const Json>(std::move(contents)), path.string(), ""};
 }
 
 Config Config::read_if_present(const std::filesystem::path& path) {
-  return is_file(path) ? read(path) : Config(std::make_shared<const Json>(), path.string(), "");
+  return is_file(path) ? read(path) : of(Json(), path);
 }
 
 Config Config::operator[](std::string_view key) const {

@@ -21,6 +21,8 @@ class Config {
   static Config read(const std::filesystem::path& path);
   /// Absent when there is no such file.
   static Config read_if_present(const std::filesystem::path& path);
+  /// Contents that stand for those of a file.
+  static Config of(Json contents, const std::filesystem::path& path);
 
   Config operator[](std::string_view key) const;
   /// This value, or `other` when this one is absent.

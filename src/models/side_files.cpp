@@ -6,6 +6,7 @@
 #include "models/diffusion/pipeline_files.h"
 #include "models/layout.h"
 #include "models/text_settings.h"
+#include "models/weights.h"
 
 namespace burnish {
 namespace {
@@ -78,7 +79,8 @@ std::vector<SideFile> side_files(const std::filesystem::path& folder) {
   for (const Step& step : layout.steps) {
     if (step.subfolder.empty()) continue;
     copy(layout.root, step.subfolder / "config.json");
-    copy(layout.root, step.subfolder / "model.safetensors");
+    const std::filesystem::path weights = find_weights(layout.root / step.subfolder, kTransformersStem);
+    if (!weights.empty()) copy(layout.root, step.subfolder / weights.filename());
   }
   return files;
 }

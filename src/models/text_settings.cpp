@@ -24,6 +24,12 @@ int64_t max_length(const Config& config, const TokenizerSettings& tokenizer, con
   return std::min(own.size(table), table);
 }
 
+// Early Llama configs say -1 for none.
+int64_t config_pad_id(const Config& config) {
+  const Config id = config["pad_token_id"];
+  return id.real(0) < 0 ? 0 : id.index(0);
+}
+
 std::vector<std::string> read_labels(const Config& config) {
   const int64_t count = label_count(config);
   if (count > kMostLabels) config["num_labels"].refuse();
@@ -60,7 +66,7 @@ TextSettings text_settings(const std::filesystem::path& folder) {
 
   TextSettings settings{.max_length = max_length(config, tokenizer, module),
                         .lower_case = module["do_lower_case"].flag(false),
-                        .pad_id = batching.pad_id ? *batching.pad_id : config["pad_token_id"].index(0),
+                        .pad_id = batching.pad_id ? *batching.pad_id : config_pad_id(config),
                         .pad_left = batching.pad_left,
                         .truncate_left = batching.truncate_left,
                         .default_prompt_name = pipeline["default_prompt_name"].string(""),

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/folder.h"
+#include "formats/pytorch.h"
 #include "formats/safetensors.h"
 
 namespace burnish::models {
@@ -15,39 +16,24 @@ namespace {
 constexpr std::string_view kEndings[] = {"safetensors", "safetensors.index.json", "fp16.safetensors",
                                          "safetensors.index.fp16.json", "safetensors.fp16.index.json"};
 
-constexpr const char* kUnreadFiles[] = {
-    "pytorch_model.bin",
-    "pytorch_model.bin.index.json",
-    "pytorch_model.fp16.bin",
-    "tf_model.h5",
-    "flax_model.msgpack",
-    "diffusion_pytorch_model.bin",
-    "diffusion_pytorch_model.bin.index.json",
-    "diffusion_pytorch_model.fp16.bin",
-    "diffusion_flax_model.msgpack",
-};
+constexpr std::string_view kPickleEndings[] = {"bin", "bin.index.json", "fp16.bin", "bin.index.fp16.json",
+                                               "bin.fp16.index.json"};
 
-NamedConstants read_folder(const std::filesystem::path& folder, std::string_view stem) {
-  if (const std::filesystem::path file = find_weights(folder, stem); !file.empty()) {
-    return file.extension() == ".json" ? read_sharded_safetensors(file) : read_safetensors(file);
-  }
-  for (const char* other : kUnreadFiles) {
-    if (is_file(folder / other)) {
-      fail("'{}' has its weights only as {}, which Burnish does not read; save them again as safetensors", folder,
-           other);
-    }
-  }
-  fail("'{}' has no weights: expected {}.safetensors or {}.safetensors.index.json", folder, stem, stem);
+constexpr const char* kUnreadFiles[] = {"tf_model.h5", "flax_model.msgpack", "diffusion_flax_model.msgpack"};
+
+std::string_view pickle_stem(std::string_view stem) { return stem == kTransformersStem ? "pytorch_model" : stem; }
+
+ConstantPtr widened(const ConstantPtr& stored) {
+  return is_floating(stored->dtype()) ? Constant::cast(stored, DType::kFloat32) : stored;
 }
 
-std::string plain_name(std::string name, std::string_view base_prefix) {
-  if (name.starts_with(text("{}.", base_prefix))) name.erase(0, base_prefix.size() + 1);
-  if (name.ends_with("LayerNorm.gamma")) name.replace(name.rfind('.'), std::string::npos, ".weight");
-  if (name.ends_with("LayerNorm.beta")) name.replace(name.rfind('.'), std::string::npos, ".bias");
-  return name;
+const Constant& uncast(const Constant& constant) {
+  const auto* cast = std::get_if<recipe::Cast>(&constant.recipe());
+  return cast != nullptr ? *cast->source : constant;
 }
 
 bool same_elements(const Constant& a, const Constant& b) {
+  if (&uncast(a) == &uncast(b)) return true;
   if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
   // A few rows at a time, since a table of words can take gigabytes.
   constexpr int64_t kRows = 64;
@@ -65,22 +51,60 @@ bool same_elements(const Constant& a, const Constant& b) {
   return same;
 }
 
+std::string first_few(const std::vector<std::string>& names) {
+  constexpr size_t kShown = 3;
+  return text("'{}'{}", join(names | std::views::take(kShown), "', '"),
+              names.size() > kShown ? text(" and {} more", names.size() - kShown) : "");
+}
+
 }  // namespace
 
 std::filesystem::path find_weights(const std::filesystem::path& folder, std::string_view stem) {
   for (const std::string_view ending : kEndings) {
     if (std::filesystem::path file = folder / text("{}.{}", stem, ending); is_file(file)) return file;
   }
+  for (const std::string_view ending : kPickleEndings) {
+    if (std::filesystem::path file = folder / text("{}.{}", pickle_stem(stem), ending); is_file(file)) return file;
+  }
   return {};
 }
 
+NamedConstants read_weights(const std::filesystem::path& folder, std::string_view stem) {
+  if (const std::filesystem::path file = find_weights(folder, stem); !file.empty()) {
+    const auto read = file.filename().native().contains("safetensors") ? read_safetensors : read_pytorch;
+    return file.extension() == ".json" ? read_shards(file, read) : read(file);
+  }
+  for (const char* other : kUnreadFiles) {
+    if (is_file(folder / other)) {
+      fail("'{}' has its weights only as {}, which Burnish does not read; save them again as safetensors", folder,
+           other);
+    }
+  }
+  fail("'{}' has no weights: expected {}.safetensors, {}.bin or an index of shards", folder, stem, pickle_stem(stem));
+}
+
 Weights::Weights(std::filesystem::path folder, std::string_view base_prefix, std::string_view stem)
-    : folder_(std::move(folder)) {
-  for (const auto& [name, stored] : read_folder(folder_, stem)) {
-    const ConstantPtr constant = is_floating(stored->dtype()) ? Constant::cast(stored, DType::kFloat32) : stored;
-    const auto [place, added] = entries_.try_emplace(plain_name(name, base_prefix), Entry{{name, constant}});
+    : folder_(std::move(folder)), base_prefix_(base_prefix) {
+  for (const auto& [name, stored] : read_weights(folder_, stem)) {
+    const auto [place, added] = entries_.try_emplace(plain_name(name), Entry{{name, widened(stored)}});
     if (!added) fail("'{}' has one tensor twice, as '{}' and '{}'", folder_, place->second.weight.stored_name, name);
   }
+}
+
+std::string Weights::plain_name(std::string stored_name) const {
+  std::string name = std::move(stored_name);
+  if (name.starts_with(base_prefix_ + '.')) name.erase(0, base_prefix_.size() + 1);
+  if (name.ends_with("LayerNorm.gamma")) name.replace(name.rfind('.'), std::string::npos, ".weight");
+  if (name.ends_with("LayerNorm.beta")) name.replace(name.rfind('.'), std::string::npos, ".bias");
+  return name;
+}
+
+void Weights::put(const std::string& stored_name, const ConstantPtr& constant) {
+  entries_[plain_name(stored_name)] = {{stored_name, widened(constant)}};
+}
+
+void Weights::adapt(const std::string& stored_name, std::string origin, Change change) {
+  adaptations_[plain_name(stored_name)] = {std::move(origin), std::move(change), {stored_name}};
 }
 
 void Weights::qualify_names(std::string_view subfolder) {
@@ -90,17 +114,23 @@ void Weights::qualify_names(std::string_view subfolder) {
 Weight Weights::take(const std::string& name, const Extents& shape) {
   const auto found = entries_.find(aliases_.contains(name) ? aliases_[name] : name);
   if (found == entries_.end()) fail("'{}' lacks the tensor '{}'", folder_, name);
-  const auto& [stored_name, constant] = found->second.weight;
-  if (constant->shape() != shape) {
-    fail("'{}': the tensor '{}' has the shape {}, but config.json implies {}", folder_, stored_name, constant->shape(),
-         shape);
+  Weight weight = found->second.weight;
+  if (weight.constant->dtype() != DType::kFloat32) {
+    fail("'{}': the tensor '{}' holds {}, and quantized checkpoints are not supported", folder_, weight.stored_name,
+         weight.constant->dtype());
   }
-  if (constant->dtype() != DType::kFloat32) {
-    fail("'{}': the tensor '{}' holds {}, and quantized checkpoints are not supported", folder_, stored_name,
-         constant->dtype());
+  if (const auto adapted = adaptations_.find(name); adapted != adaptations_.end()) {
+    Adaptation& adaptation = adapted->second;
+    if (!adaptation.result.constant) adaptation.result.constant = widened(adaptation.change(weight.constant));
+    adaptation.accounted_for = true;
+    weight = adaptation.result;
+  }
+  if (weight.constant->shape() != shape) {
+    fail("'{}': the tensor '{}' has the shape {}, but config.json implies {}", folder_, weight.stored_name,
+         weight.constant->shape(), shape);
   }
   found->second.accounted_for = true;
-  return found->second.weight;
+  return weight;
 }
 
 void Weights::tie(const std::string& copy, const std::string& original) {
@@ -117,19 +147,22 @@ void Weights::tie(const std::string& copy, const std::string& original) {
 
 void Weights::dismiss(const std::string& name) {
   const std::string module = name + '.';
-  for (auto& [known, entry] : entries_) entry.accounted_for |= known == name || known.starts_with(module);
+  const auto is_within = [&](const std::string& known) { return known == name || known.starts_with(module); };
+  for (auto& [known, entry] : entries_) entry.accounted_for |= is_within(known);
+  for (auto& [known, adaptation] : adaptations_) adaptation.accounted_for |= is_within(known);
 }
 
 void Weights::check_all_accounted_for() const {
-  constexpr size_t kShown = 3;
   std::vector<std::string> names;
+  for (const auto& [name, adaptation] : adaptations_) {
+    if (!adaptation.accounted_for) names.push_back(adaptation.origin);
+  }
+  if (!names.empty()) fail("the adapter has tensors that match nothing in '{}': {}", folder_, first_few(names));
   for (const auto& [name, entry] : entries_) {
-    if (!entry.accounted_for) names.push_back(text("'{}'", entry.weight.stored_name));
+    if (!entry.accounted_for) names.push_back(entry.weight.stored_name);
   }
   if (names.empty()) return;
-  fail("'{}' has tensors that the model in its config.json does not use: {}{}", folder_,
-       join(names | std::views::take(kShown)),
-       names.size() > kShown ? text(" and {} more", names.size() - kShown) : "");
+  fail("'{}' has tensors that the model in its config.json does not use: {}", folder_, first_few(names));
 }
 
 }  // namespace burnish::models

@@ -49,7 +49,7 @@ std::optional<nb::bytes> checkpoint_folder(const nb::bytes& model, const std::st
   PythonHost host;
   const Source source = locate_model(host, string_of(model), revision);
   if (source.kind != Source::Kind::kCheckpoint) return std::nullopt;
-  return bytes_of(source.path.native());
+  return bytes_of((source.adapter.empty() ? source.path : source.adapter).native());
 }
 
 void bind_text_settings(nb::module_& module) {

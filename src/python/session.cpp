@@ -22,8 +22,13 @@ using namespace nb::literals;
 using Providers = std::vector<std::pair<std::string, std::map<std::string, std::string>>>;
 
 void open(Session* self, const nb::bytes& model, int threads, const std::string& device, const std::string& part,
-          const Providers& providers, const std::string& revision, const std::string& task) {
-  SessionOptions options{.revision = revision, .task = task, .part = part, .device = device, .threads = threads};
+          const Providers& providers, const std::string& revision, const std::string& task, const nb::bytes& adapter) {
+  SessionOptions options{.revision = revision,
+                         .task = task,
+                         .adapter = string_of(adapter),
+                         .part = part,
+                         .device = device,
+                         .threads = threads};
   for (const auto& [name, settings] : providers) options.providers.push_back({name, settings});
   const std::string name = string_of(model);
   const nb::gil_scoped_release released;

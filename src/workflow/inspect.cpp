@@ -24,10 +24,14 @@ namespace {
 
 int64_t checkpoint_bytes(const fs::path& folder) {
   int64_t bytes = 0;
+  int64_t pickled = 0;
   for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-    if (entry.path().extension() == ".safetensors" && entry.is_regular_file()) bytes += entry.file_size();
+    if (!entry.is_regular_file()) continue;
+    const fs::path name = entry.path().filename();
+    if (name.extension() == ".safetensors") bytes += entry.file_size();
+    if (name.extension() == ".bin" && name.native().contains("pytorch_model")) pickled += entry.file_size();
   }
-  return bytes;
+  return bytes > 0 ? bytes : pickled;
 }
 
 /// A part as it was read, with what only its files tell.

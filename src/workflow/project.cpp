@@ -12,6 +12,7 @@
 #include "measure/weights.h"
 #include "models/diffusion/parts.h"
 #include "runtime/artifact.h"
+#include "workflow/adapter.h"
 #include "workflow/diffusion/part_options.h"
 #include "workflow/forms.h"
 #include "workflow/lossy/methods.h"
@@ -27,7 +28,7 @@ namespace {
 
 Model load_model(const Source& source, const BuildOptions& options) {
   if (source.kind == Source::Kind::kCheckpoint) {
-    Model model = build_model(source.path, options.task);
+    Model model = read_model(source, options.task);
     const std::string fingerprint = vocabulary_fingerprint(source.folder);
     if (!fingerprint.empty()) model.metadata[kVocabularyKey] = fingerprint;
     return model;
@@ -49,7 +50,7 @@ bool has_settings(const fs::path& folder) {
 
 Project load_built(const Source& source, const BuildOptions& options, Progress& progress) {
   Model model = load_model(source, options);
-  Project project;
+  Project project{.adapted_files = source.adapted_files};
   fs::path folder = source.folder;
   if (has_foreign_tokenizer(source)) {
     progress.warn(text("the tokenizer and config beside '{}' are another model's, and are left out", source.path));
@@ -61,6 +62,7 @@ Project load_built(const Source& source, const BuildOptions& options, Progress& 
     Subject& subject =
         project.parts.emplace_back(Subject{.model = {{std::move(part)}, model.metadata}, .folder = folder});
     if (subject.graph().origin) subject.rewrite = {.nodes_before = node_count(subject.graph())};
+    if (!options.adapter.empty()) subject.notes.push_back(text("The adapter '{}' is merged in.", options.adapter));
   }
   if (std::ranges::any_of(project.parts, &Subject::has_rounded_layers)) {
     progress.warn(text("'{}' was built in a lower precision, which cannot be undone; start from the original model",
@@ -117,7 +119,8 @@ Project load_onnx_parts(const Source& source, const BuildOptions& options) {
 Project load_project(Host& host, const BuildOptions& options, const Device& device, Progress& progress) {
   check_precision_flags(options);
   if (options.output.empty()) fail("the output's path is empty");
-  Source source = locate_model(host, options.model, options.revision);
+  Source source = with_adapter(host, locate_model(host, options.model, options.revision), options.adapter);
+  if (!source.adapter.empty()) check_apart(source.adapter, options.output);
   check_apart(source.path, options.output);
   // A folder that Burnish wrote has the graph in its engine file, whichever candidate won.
   if (fs::is_directory(options.model) && source.kind == Source::Kind::kOnnx && is_file(source.folder / kArtifactName)) {

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/temporary_folder.h"
 #include "models/checkpoint.h"
 #include "workflow/subject.h"
 
@@ -15,6 +17,8 @@ namespace burnish {
 struct Project {
   std::vector<Subject> parts;
   std::vector<SideFile> side_files;
+  /// As in `Source`.
+  std::shared_ptr<const TemporaryFolder> adapted_files;
 
   /// Each part then has a subfolder of the output, and a report of its own inside the whole one.
   bool has_several_parts() const { return parts.size() > 1; }

@@ -7,6 +7,7 @@
 #include "runners/engine_runner.h"
 #include "runners/providers.h"
 #include "targets/lower.h"
+#include "workflow/adapter.h"
 #include "workflow/device.h"
 #include "workflow/obstacles.h"
 #include "workflow/output_folder.h"
@@ -19,7 +20,7 @@ namespace {
 constexpr std::string_view kPoolingPart = "pooling";
 
 Model build_sound_model(const Source& source, const SessionOptions& options) {
-  Model model = build_model(source.path, options.task);
+  Model model = read_model(source, options.task);
   if (options.part.empty()) check_has_one_part(model, source.path);
   check_weights_finite(model.part(options.part).graph, [](double) {});
   return model;
@@ -112,7 +113,7 @@ void check_options(const SessionOptions& options) {
 }  // namespace
 
 Source locate_for(Host& host, const std::string& model, const SessionOptions& options) {
-  Source source = locate_model(host, model, options.revision);
+  Source source = with_adapter(host, locate_model(host, model, options.revision), options.adapter);
   if (!is_file(model)) choose_file(source, options);
   return source;
 }

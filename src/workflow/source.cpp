@@ -9,20 +9,16 @@
 #include "formats/onnx/reader.h"
 #include "models/checkpoint.h"
 #include "models/diffusion/parts.h"
+#include "models/weights.h"
 #include "runtime/artifact.h"
+#include "workflow/adapter.h"
+#include "workflow/hub.h"
 #include "workflow/output_folder.h"
 
 namespace burnish {
 namespace {
 
 namespace fs = std::filesystem;
-
-// NAME or OWNER/NAME, in the hub's alphabet.
-bool could_be_hub_id(const std::string& model) {
-  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("-_./").contains(c); };
-  return std::ranges::all_of(model, allowed) && std::ranges::count(model, '/') <= 1 && !model.starts_with('.') &&
-         !model.starts_with('/') && !model.ends_with('/') && !model.ends_with(".onnx") && !model.ends_with(".burnish");
-}
 
 // Weights with no config.json beside them, as Stable Diffusion's are often shared.
 void refuse_single_file(const fs::path& file) {
@@ -85,25 +81,37 @@ std::optional<Source> locate_onnx(const fs::path& folder) {
 
 // Some repositories of pipelines have ONNX files beside their weights.
 bool has_diffusers_weights(const fs::path& folder) {
-  std::error_code absent;
-  for (const fs::path& place : {folder, folder / kUnet}) {
-    for (const fs::path& file : fs::directory_iterator(place, absent)) {
-      if (file.filename().native().starts_with("diffusion_pytorch_model") && file.extension() == ".safetensors")
-        return true;
-    }
+  return !models::find_weights(folder, models::kDiffusersStem).empty() ||
+         !models::find_weights(folder / kUnet, models::kDiffusersStem).empty();
+}
+
+// PyTorch's files may be of a kind that is not read here, and then an ONNX file beside them serves.
+void check_pytorch_weights(const fs::path& folder) {
+  if (models::find_weights(folder, models::kTransformersStem).filename().native().contains(".bin")) {
+    models::read_weights(folder, models::kTransformersStem);
   }
-  return false;
+}
+
+bool has_usable_weights(const fs::path& folder) {
+  try {
+    check_architecture(folder);
+    models::read_weights(folder, models::kTransformersStem);
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
 }
 
 Source locate_folder(const fs::path& folder) {
   Source checkpoint{Source::Kind::kCheckpoint, folder, folder};
   if (is_file(folder / "model.safetensors") || is_file(folder / "model.safetensors.index.json")) return checkpoint;
-  if (has_diffusers_weights(folder)) return checkpoint;
+  if (has_diffusers_weights(folder) || holds_only_adapter(folder)) return checkpoint;
   if (std::optional<Source> best = locate_best(folder)) return *best;
   const bool is_output = is_output_folder(folder);
   if (is_file(folder / kArtifactName)) return {Source::Kind::kArtifact, folder / kArtifactName, folder, is_output};
   if (is_output && is_file(folder / kOnnxName)) return {Source::Kind::kOnnx, folder / kOnnxName, folder, true};
   if (!onnx_parts(folder).empty()) return {Source::Kind::kOnnx, folder, folder, is_output};
+  if (has_usable_weights(folder)) return checkpoint;
   if (std::optional<Source> onnx = locate_onnx(folder)) return *onnx;
   // Building it says what it lacks.
   if (is_file(folder / "config.json") || is_file(folder / "modules.json") || is_file(folder / kPipelineIndex))
@@ -113,9 +121,8 @@ Source locate_folder(const fs::path& folder) {
   fail("the folder '{}' holds no model: it has no config.json, {} or {}", folder, kArtifactName, kOnnxName);
 }
 
-}  // namespace
-
-Source locate_model(Host& host, const std::string& model, const std::string& revision) {
+// An adapter's folder is taken for a checkpoint.
+Source locate_named(Host& host, const std::string& model, const std::string& revision) {
   if (model.empty()) fail("the model's name is empty");
   std::error_code error;
   const fs::file_status status = fs::status(model, error);
@@ -124,25 +131,32 @@ Source locate_model(Host& host, const std::string& model, const std::string& rev
     return fs::is_directory(status) ? locate_folder(model) : locate_file(model);
   }
   if (status.type() != fs::file_type::not_found) fail("cannot open '{}': {}", model, error.message());
-  if (!could_be_hub_id(model)) fail("there is no file or folder '{}'", model);
   const auto download = [&](const std::string& wanted, Host::Files files) {
-    try {
-      return host.download(model, wanted, files);
-    } catch (const Error& cause) {
-      fail("'{}' is not a local file or folder, and {}", model, cause.what());
-    }
+    return download_named(host, model, wanted, files);
   };
   // The settings first, so that nobody waits for gigabytes of a model that is then refused.
   const fs::path folder = download(revision, Host::Files::kSettings);
   try {
-    with_context(text("'{}'", model), [&] { check_architecture(folder); });
+    if (!holds_only_adapter(folder)) with_context(text("'{}'", model), [&] { check_architecture(folder); });
     download(folder.filename(), Host::Files::kWeights);
+    check_pytorch_weights(folder);
   } catch (const Error&) {
     const fs::path file = download(folder.filename(), Host::Files::kOnnx);
     if (file.empty()) throw;
     return fs::is_directory(file) ? Source{Source::Kind::kOnnx, file, file} : locate_file(file);
   }
   return {Source::Kind::kCheckpoint, folder, folder};
+}
+
+}  // namespace
+
+Source locate_model(Host& host, const std::string& model, const std::string& revision) {
+  Source source = locate_named(host, model, revision);
+  if (source.kind != Source::Kind::kCheckpoint || !holds_only_adapter(source.path)) return source;
+  const BaseModel named = base_model_of(source.path);
+  const Source base = with_context(text("the base model of the adapter '{}'", model),
+                                   [&] { return locate_named(host, named.name, named.revision); });
+  return with_adapter(host, base, source.path);
 }
 
 std::vector<std::string> onnx_parts(const fs::path& folder) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "workflow/adapter.h"
 #include "workflow/verify_findings.h"
 #include "workflow/verify_folder.h"
 #include "workflow/verify_pair.h"
@@ -54,10 +55,15 @@ Verification verify(Host& host, const VerifyOptions& options, Progress& progress
     const bool local = options.models.size() == 2 && std::filesystem::exists(model);
     SessionOptions asked = options.session;
     if (local) asked.revision.clear();
+    asked.adapter.clear();
     // Where both are to run on one runtime, a folder gives its files for that one, whichever was best.
     const bool on_one_runtime = options.models.size() == 2 && asked.device.empty() != asked.providers.empty();
     sources.push_back(on_one_runtime ? locate_for(host, model, asked) : locate_model(host, model, asked.revision));
   }
+  // An adapter is for the first that is a checkpoint, so that it can be compared with what was made of the two.
+  const auto checkpoint = std::ranges::find(sources, Source::Kind::kCheckpoint, &Source::kind);
+  Source& adapted = checkpoint != sources.end() ? *checkpoint : sources.front();
+  adapted = with_adapter(host, adapted, options.session.adapter);
   Verification result{.environment = describe_environment(options.session.threads)};
   verify_sources(host, sources, options, result, progress);
   if (std::ranges::count(result.sides, "onnxruntime", &Verification::Side::runtime) > 0) {

@@ -150,10 +150,15 @@ def test_tensor_is_refused(pipeline, file, name, tensor, message):
     assert_refused(pipeline, message)
 
 
-def test_weights_only_as_pickles(pipeline):
-    (pipeline / "unet" / WEIGHTS).rename(pipeline / "unet" / "diffusion_pytorch_model.bin")
-    for model in (pipeline, pipeline / "unet"):
-        assert_refused(model, "unet' has its weights only as diffusion_pytorch_model.bin")
+def test_weights_only_as_pickles(pipeline, tmp_path):
+    burnish.export(pipeline, tmp_path / "safe", no_check=True)
+    for file in list(pipeline.rglob("*.safetensors")):
+        stem = "pytorch_model" if file.stem == "model" else file.stem
+        torch.save(safetensors.torch.load_file(file), file.with_name(f"{stem}.bin"))
+        file.unlink()
+    burnish.export(pipeline, tmp_path / "pickled", no_check=True)
+    for part in "text_encoder", "unet", "vae_decoder":
+        assert files_in(tmp_path / "pickled" / part) == files_in(tmp_path / "safe" / part)
 
 
 @pytest.mark.parametrize("name", ["v1-5-pruned.safetensors", "v1-5-pruned.ckpt"])
@@ -260,7 +265,7 @@ def test_hub_is_asked_for_no_weights_of_a_refused_pipeline(hub, download, pipeli
 
 def test_hub_is_asked_for_no_weights_when_some_are_only_pickles(hub, download):
     hub.files = files_in(saved_pipeline("sd1"))
-    hub.files["vae/diffusion_pytorch_model.bin"] = hub.files.pop(f"vae/{WEIGHTS}")
+    hub.files["vae/diffusion_flax_model.msgpack"] = hub.files.pop(f"vae/{WEIGHTS}")
     message, fetched = download("unet")
-    assert f"has no vae/{WEIGHTS}; other weights cannot be read" in message
+    assert f"has no vae/{WEIGHTS} or vae/diffusion_pytorch_model.bin; other weights cannot be read" in message
     assert all(name.endswith((".json", ".txt")) for name in fetched)

@@ -1,6 +1,7 @@
 """Downloading, in a process of its own, since the hub's client reads its settings when it is imported."""
 
 import fcntl
+import io
 import os
 import pty
 import signal
@@ -12,8 +13,11 @@ from pathlib import Path
 
 import burnish
 import pytest
-from checkpoints import save_sentence_transformer
+import safetensors.torch
+import torch
+from checkpoints import edit_json, make_tokenizer, save_checkpoint, save_sentence_transformer
 from mock_hub import TOKEN, MockHub
+from test_adapters import save_adapter
 
 UNWANTED = ["pytorch_model.bin", "2_Dense/pytorch_model.bin", "onnx/config.json", "openvino/x.xml", "tf_model.h5"]
 OPEN = """
@@ -118,9 +122,31 @@ def test_unsupported_architecture_is_refused_before_its_weights_are_fetched(hub,
     assert not [request for request in hub.requests if "safetensors" in request]
 
 
-def test_no_safetensors(hub, outcome):
-    del hub.files["model.safetensors"]
-    assert "has no model.safetensors" in outcome("me/model")
+def test_no_weights(hub, outcome):
+    del hub.files["model.safetensors"], hub.files["pytorch_model.bin"]
+    assert "has no model.safetensors or pytorch_model.bin" in outcome("me/model")
+
+
+@pytest.mark.parametrize("folders", [["2_Dense/"], ["", "2_Dense/"]])
+def test_pytorch_files_serve_where_there_are_no_safetensors(hub, outcome, folders):
+    for folder in folders:
+        file = io.BytesIO()
+        torch.save(safetensors.torch.load(hub.files.pop(f"{folder}model.safetensors")), file)
+        hub.files[f"{folder}pytorch_model.bin"] = file.getvalue()
+    assert outcome("me/model") == "(10,)"
+    assert outcome("me/model", HF_HUB_OFFLINE="1") == "(10,)"
+
+
+@pytest.mark.parametrize("arguments", ["'base', adapter='me/model'", "'me/model'"])
+def test_adapter(hub, start, tmp_path, arguments):
+    model = save_checkpoint(tmp_path / "base", "bert", "text-classification")
+    adapted = save_adapter(tmp_path / "adapter", model)
+    edit_json(tmp_path / "adapter/adapter_config.json", base_model_name_or_path="base")
+    hub.files = {file.name: file.read_bytes() for file in (tmp_path / "adapter").iterdir()}
+    out, err = start("-c", f"import burnish; print(*burnish.Classifier({arguments}).predict('cat'))").communicate()
+    with torch.no_grad():
+        expected = adapted(**make_tokenizer("bert")("cat", return_tensors="pt")).logits[0]
+    assert [float(word) for word in out.split()] == pytest.approx(expected.tolist(), abs=1e-5), err
 
 
 def test_a_repository_of_onnx_files(hub, files, outcome, tmp_path):

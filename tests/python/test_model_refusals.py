@@ -101,9 +101,9 @@ def test_truncated_weights(folder):
     assert_refused(folder, "model.safetensors': the file is truncated")
 
 
-def test_weights_only_as_a_pickle(folder):
-    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
-    assert_refused(folder, "only as pytorch_model.bin")
+def test_weights_only_for_another_framework(folder):
+    (folder / "model.safetensors").rename(folder / "tf_model.h5")
+    assert_refused(folder, "only as tf_model.h5")
 
 
 @pytest.mark.parametrize(

@@ -4,37 +4,28 @@
 #include <charconv>
 #include <set>
 
+#include "base/folder.h"
 #include "models/architecture.h"
 
 namespace burnish::models {
 namespace {
 
-using enum TokenizerKind;
-
-constexpr std::pair<std::string_view, TokenizerKind> kClasses[] = {
-    {"BertTokenizer", kBert},   {"DistilBertTokenizer", kBert}, {"ElectraTokenizer", kBert},
-    {"MPNetTokenizer", kMpnet}, {"RobertaTokenizer", kRoberta}, {"XLMRobertaTokenizer", kXlmRoberta},
-    {"CLIPTokenizer", kClip},
-};
-
-/// A special token's role, with each kind's default for it.
 struct Role {
-  std::string_view key, bert, mpnet, roberta, clip;
+  std::string_view key;
+  std::string_view SpecialTokens::* fallback;
 };
 
 constexpr Role kRoles[] = {
-    {"bos_token", "", "<s>", "<s>", "<|startoftext|>"},        {"eos_token", "", "</s>", "</s>", "<|endoftext|>"},
-    {"unk_token", "[UNK]", "[UNK]", "<unk>", "<|endoftext|>"}, {"sep_token", "[SEP]", "</s>", "</s>", ""},
-    {"pad_token", "[PAD]", "<pad>", "<pad>", "<|endoftext|>"}, {"cls_token", "[CLS]", "<s>", "<s>", ""},
-    {"mask_token", "[MASK]", "<mask>", "<mask>", ""},
+    {"bos_token", &SpecialTokens::bos},   {"eos_token", &SpecialTokens::eos}, {"unk_token", &SpecialTokens::unk},
+    {"sep_token", &SpecialTokens::sep},   {"pad_token", &SpecialTokens::pad}, {"cls_token", &SpecialTokens::cls},
+    {"mask_token", &SpecialTokens::mask},
 };
 
-std::string_view default_token(std::string_view key, TokenizerKind kind) {
-  if (kind == kOther) return "";
-  const Role& role = *std::ranges::find(kRoles, key, &Role::key);
-  if (kind == kClip) return role.clip;
-  return kind == kBert ? role.bert : kind == kMpnet ? role.mpnet : role.roberta;
-}
+// For these, transformers disregards the class that a folder names.
+constexpr std::pair<std::string_view, std::string_view> kFixedClasses[] = {
+    {"mistral", kGenericTokenizer}, {"modernbert", kGenericTokenizer}, {"phi3", kGenericTokenizer},
+    {"qwen2", "Qwen2Tokenizer"},    {"stablelm", kGenericTokenizer},
+};
 
 AddedToken read_token(const Config& token, bool special) {
   if (token.is_string()) return {.content = token.string(), .normalized = !special, .special = special};
@@ -58,12 +49,15 @@ void append_special(const Config& group, std::vector<AddedToken>& tokens) {
 
 std::string find_class(const std::filesystem::path& folder, const Config& settings) {
   const Config model = Config::read_if_present(folder / "config.json");
+  for (const auto& [model_type, name] : kFixedClasses) {
+    if (model["model_type"].string("") == model_type) return std::string(name);
+  }
   const Architecture* family = find_architecture(model);
   std::string name = settings["tokenizer_class"]
                          .otherwise(model["tokenizer_class"])
                          .string(family != nullptr ? family->tokenizer_class : "");
   if (name.ends_with("Fast")) name.erase(name.rfind("Fast"));
-  return name;
+  return name.empty() || name == "PreTrainedTokenizer" ? std::string(kGenericTokenizer) : name;
 }
 
 }  // namespace
@@ -75,23 +69,43 @@ TokenizerSettings::TokenizerSettings(std::filesystem::path folder)
       special_map_(config_["added_tokens_decoder"].present()
                        ? config_
                        : Config::read_if_present(folder_ / "special_tokens_map.json")),
-      class_name_(find_class(folder_, config_)) {
-  for (const auto& [name, kind] : kClasses) {
-    if (name == class_name_) kind_ = kind;
-  }
+      class_name_(find_class(folder_, config_)) {}
+
+TokenizerSettings TokenizerSettings::as_generic() const {
+  TokenizerSettings generic = *this;
+  generic.class_name_ = kGenericTokenizer;
+  return generic;
+}
+
+bool TokenizerSettings::is_stored() const {
+  // transformers never reads Marian's, and some that are shared lack the normalizer.
+  if (type().vocabulary == Vocabulary::kTranslation && is_file(folder_ / "source.spm")) return false;
+  return is_file(folder_ / "tokenizer.json");
 }
 
 std::optional<AddedToken> TokenizerSettings::special_token(std::string_view role) const {
   const Config given = named(role);
   if (given.present() && !given.is_string()) return read_token(given, /*special=*/true);
-  const std::string content = given.string(default_token(role, kind_));
+  // A role that is written as null has no token.
+  const bool is_listed =
+      std::ranges::any_of(config_.members(), [&](const auto& member) { return member.first == role; });
+  const SpecialTokens& defaults = class_name_ == kGenericTokenizer && !is_stored() ? kPieceTokens : type().defaults;
+  const std::string content =
+      given.string(is_listed ? "" : defaults.*std::ranges::find(kRoles, role, &Role::key)->fallback);
   if (content.empty()) return std::nullopt;
-  return AddedToken{.content = content, .lstrip = kind_ == kMpnet && role == "mask_token"};
+  return AddedToken{.content = content, .lstrip = type().mask_takes_space && role == "mask_token"};
+}
+
+std::string TokenizerSettings::required_token(std::string_view role) const {
+  const std::optional<AddedToken> token = special_token(role);
+  if (!token) fail("the tokenizer in '{}' has an empty {}", folder_, role);
+  return token->content;
 }
 
 std::vector<AddedToken> TokenizerSettings::added_tokens(const std::map<int64_t, AddedToken>& stored) const {
   std::vector<AddedToken> tokens;
-  for (const auto& [id, token] : numbered_tokens(stored)) tokens.push_back(token);
+  for (const auto& [id, token] : numbered_tokens(is_stored() ? stored : std::map<int64_t, AddedToken>()))
+    tokens.push_back(token);
   const int64_t numbered = std::ssize(tokens);
   for (const Role& role : kRoles) {
     const std::optional<AddedToken> token = special_token(role.key);
@@ -107,6 +121,7 @@ std::vector<AddedToken> TokenizerSettings::added_tokens(const std::map<int64_t, 
   }
   std::ranges::move(unnamed_special_tokens(), std::back_inserter(tokens));
   append_special(special_map_["additional_special_tokens"], tokens);
+  for (const auto& [id, token] : is_stored() ? std::map<int64_t, AddedToken>() : stored) tokens.push_back(token);
 
   std::set<std::string> seen = {""};
   std::erase_if(tokens, [&](const AddedToken& token) { return !seen.insert(token.content).second; });
@@ -135,7 +150,7 @@ std::map<int64_t, AddedToken> TokenizerSettings::numbered_tokens(const std::map<
       tokens[id] = read_token(token, /*special=*/false);
     }
     // A class with no set-up of its own starts from the whole of tokenizer.json.
-    if (kind_ == kOther) tokens.insert(stored.begin(), stored.end());
+    if (type().vocabulary == Vocabulary::kAny) tokens.insert(stored.begin(), stored.end());
     return tokens;
   }
   std::vector<AddedToken> special = unnamed_special_tokens();

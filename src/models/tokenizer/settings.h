@@ -9,11 +9,9 @@
 #include <vector>
 
 #include "models/config.h"
+#include "models/tokenizer/classes.h"
 
 namespace burnish::models {
-
-/// transformers' classes that set up their own tokenizer, and take little but the vocabulary from tokenizer.json.
-enum class TokenizerKind : uint8_t { kOther, kBert, kMpnet, kRoberta, kXlmRoberta, kClip };
 
 /// A string that is matched whole, before the text is split.
 struct AddedToken {
@@ -31,14 +29,20 @@ class TokenizerSettings {
 
   const std::filesystem::path& folder() const { return folder_; }
   const std::string& class_name() const { return class_name_; }
-  TokenizerKind kind() const { return kind_; }
+  const TokenizerClass& type() const { return tokenizer_class(class_name_); }
+  /// The same settings, for the class that takes a tokenizer.json as it is.
+  TokenizerSettings as_generic() const;
+  /// Whether the tokenizer comes from a tokenizer.json, and not from vocabulary files.
+  bool is_stored() const;
   /// A setting in tokenizer_config.json.
   Config operator[](std::string_view key) const { return config_[key]; }
 
   /// `role` is a key such as "pad_token".
   std::optional<AddedToken> special_token(std::string_view role) const;
+  std::string required_token(std::string_view role) const;
 
-  /// Each once, in the order that gives ids to those outside the vocabulary. `stored` are tokenizer.json's, by id.
+  /// Each once, in the order that gives ids to those outside the vocabulary. `stored` are those of tokenizer.json or
+  /// of the SentencePiece model, by id.
   std::vector<AddedToken> added_tokens(const std::map<int64_t, AddedToken>& stored) const;
 
  private:
@@ -50,7 +54,6 @@ class TokenizerSettings {
   Config config_;
   Config special_map_;
   std::string class_name_;
-  TokenizerKind kind_ = TokenizerKind::kOther;
 };
 
 }  // namespace burnish::models
