@@ -69,6 +69,7 @@ _ENDINGS = [
 ]
 _PICKLE_ENDINGS = [ending.replace("safetensors", "bin") for ending in _ENDINGS]
 _ONNX_PARTS = ["text_encoder", "text_encoder_2", "unet", "vae_decoder", "vae_encoder"]
+_SEQ2SEQ_PARTS = ["encoder_model", "decoder_model", "decoder_with_past_model"]
 _PIPELINE_SETTINGS = [
     _PIPELINE_INDEX,
     "scheduler/scheduler_config.json",
@@ -108,7 +109,7 @@ def weights_folder(model_id: str, revision: str) -> Path:
 def onnx_file(model_id: str, revision: str) -> Path | None:
     """The model of a repository that has ONNX files and no weights, with the data files that are named after it.
 
-    For a pipeline it is the folder, with the model of each part.
+    For a pipeline or an encoder-decoder it is the folder, with the model of each part.
     """
     names = _file_names(model_id, revision)
     if any(f"{folder}{_DIFFUSERS_STEM}.{ending}" in names for folder in ("", "unet/") for ending in _ENDINGS):
@@ -122,6 +123,10 @@ def onnx_file(model_id: str, revision: str) -> Path | None:
         fnmatch(name, prefix + each) for name in names for prefix in ("", "0_*/") for each in _WEIGHTS
     ):
         return None
+    for place in "", "onnx/":
+        if {f"{place}encoder_model.onnx", f"{place}decoder_model.onnx"} <= set(models):
+            wanted = [f"{place}{part}.onnx{ending}" for part in _SEQ2SEQ_PARTS for ending in ("", "?data*")]
+            return _download(model_id, revision, wanted, [])
     usual = [name for name in ("model.onnx", "onnx/model.onnx") if name in models]
     if not usual and len(models) > 1:
         raise _core.Error(f"the hub's model has several ONNX files, so download one: {', '.join(models[:8])}")

@@ -10,6 +10,7 @@
 #include "workflow/input_hints.h"
 #include "workflow/onnx_input.h"
 #include "workflow/operator_times.h"
+#include "workflow/seq2seq/made_up_steps.h"
 #include "workflow/workload_timer.h"
 
 namespace burnish {
@@ -64,6 +65,12 @@ Entry open_entry(Host& host, const std::string& model, const BenchOptions& optio
       const Rehearsal made_up = rehearse(host, entry.session.source.folder, {{*part, named}}, nullptr,
                                          {.workloads = {{*part, sizes}}}, progress);
       entry.workloads.push_back(samples.workload_of(made_up.calls.at(*part).workload));
+      continue;
+    }
+    if (options.data.empty() && attends_to_encoder(signature)) {
+      const Signature named = signature_for_samples(signature, graph ? &*graph : nullptr);
+      const Calls steps = with_context("--workload", [&] { return made_up_steps(named, entry.session.source.folder, sizes); });
+      entry.workloads.push_back(samples.workload_of(steps.workload));
       continue;
     }
     with_context("--workload", [&] { samples.workload(sizes); });

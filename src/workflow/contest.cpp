@@ -52,6 +52,7 @@ class Contest {
     leave_the_emulator();
     race().time();
     results_ = choose_results(entrants_, options_, target_);
+    follow(results_, entrants_, subject_.leading_results);
     if (results_.best != nullptr) race().profile(*results_.best);
     show_answers();
     if (const Entrant* engine = exact_engine()) race().measure_padding_gain(*engine);

@@ -17,6 +17,7 @@
 #include "workflow/lossy/methods.h"
 #include "workflow/lossy/trials.h"
 #include "workflow/obstacles.h"
+#include "workflow/seq2seq/encoder_decoder.h"
 #include "workflow/whole_model.h"
 
 namespace burnish {
@@ -27,6 +28,10 @@ void supply_probes(Host& host, Project& project, const BuildOptions& options, co
                    Progress& progress) {
   if (is_diffusion_model(project.parts))
     supply_calls(host, project, {}, options.check && orders_loss(options), scratch, progress);
+  if (is_encoder_decoder(project)) {
+    const bool calibrates = options.check && orders_loss(options);
+    supply_steps(project, calibrates ? std::optional(samples_for(host, project.parts.front())) : std::nullopt, progress);
+  }
 }
 
 // Random tokens serve as well as text here, and need no tokenizer to be loaded.
@@ -147,16 +152,13 @@ Report convert_part(Form form, Host& host, const Subject& subject, OutputFolder&
 Report convert(Form form, Host& host, const BuildOptions& options, Project& project, OutputFolder& output,
                Progress& progress) {
   supply_probes(host, project, options, output.scratch(), progress);
-  std::vector<Report> parts;
-  parts.reserve(project.parts.size());
-  for (const Subject& subject : project.parts) {
-    progress.set_topic(subject.place);
-    parts.push_back(convert_part(form, host, subject, output, progress));
-    fs::remove_all(output.scratch());
   }
-  progress.set_topic("");
-  Report report = project.has_several_parts() ? whole_report(options, std::move(parts)) : std::move(parts.front());
-  if (project.has_several_parts()) join_engine_files(report, output);
+  Report report = work_on_parts(project, options, output, progress, [&](const Subject& subject) {
+    Report own = convert_part(form, host, subject, output, progress);
+    fs::remove_all(output.scratch());
+    return own;
+  });
+  if (is_encoder_decoder(project)) join_onnx_files(host, project, report, output, progress);
   if (!report.ok) {
     for (Candidate& candidate : report.candidates) candidate.files.clear();
   }

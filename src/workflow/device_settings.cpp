@@ -1,10 +1,12 @@
 // The file of options that lies beside a model.
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/json.h"
+#include "models/seq2seq/parts.h"
 #include "runners/providers.h"
 #include "workflow/device.h"
 #include "workflow/source.h"
@@ -70,9 +72,12 @@ void write_settings(const Target& target, std::string_view precision, const std:
 }
 
 std::optional<StoredSettings> read_settings_beside(const std::filesystem::path& model) {
-  const std::filesystem::path file = model.parent_path() / kSettingsFile;
+  // Where parts lie side by side, each has its settings in a folder of its name, and the merged decoder has a decoder's.
+  const std::string part = model.stem() == kMergedDecoder ? kCachedDecoderPart : model.stem().string();
+  const std::filesystem::path folder = model.parent_path() / (std::ranges::count(kSeq2SeqParts, part) > 0 ? part : "");
+  const std::filesystem::path file = folder / kSettingsFile;
   // They are for the file that was written with them, renamed or not, and for no other that was put there since.
-  const bool is_for_another = model.filename() != kOnnxName && is_file(model.parent_path() / kOnnxName);
+  const bool is_for_another = model.filename() != kOnnxName && is_file(folder / kOnnxName);
   if (!is_file(file) || is_for_another) return std::nullopt;
   try {
     return settings_in(read_json(file));

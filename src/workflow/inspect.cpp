@@ -1,6 +1,7 @@
 #include "workflow/inspect.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
@@ -8,7 +9,9 @@
 #include "ir/ops/ort_quantized.h"
 #include "ir/ops/quantized_linear.h"
 #include "measure/weights.h"
+#include "models/seq2seq/parts.h"
 #include "passes/fix_dimensions.h"
+#include "passes/share_weights.h"
 #include "targets/table.h"
 #include "workflow/input_hints.h"
 #include "workflow/obstacles.h"
@@ -38,6 +41,8 @@ int64_t checkpoint_bytes(const fs::path& folder) {
 struct Opened {
   Inspection facts;
   Graph graph;
+  /// Only of ONNX.
+  std::vector<fs::path> files;
 };
 
 Opened open_onnx(const Source& source, const std::string& part) {
@@ -45,7 +50,7 @@ Opened open_onnx(const Source& source, const std::string& part) {
   Inspection facts{.part = part, .format = "onnx", .operators = std::move(file.operator_counts)};
   facts.notes = as_sentences(file.notes);
   for (const fs::path& each : file.files) facts.size_bytes += fs::file_size(each);
-  return {std::move(facts), std::move(file.graph)};
+  return {std::move(facts), std::move(file.graph), std::move(file.files)};
 }
 
 int64_t stored_bytes(const Source& source) {
@@ -110,12 +115,12 @@ std::map<const Value*, int64_t> quantized_operands(const Graph& graph) {
 }
 
 // Shapes, indices, masks and lone numbers are not learned.
-int64_t parameter_count(const Graph& graph) {
+int64_t parameter_count(const Graph& graph, const std::set<ConstantPtr>& already_counted = {}) {
   const std::map<const Value*, int64_t> quantized = quantized_operands(graph);
   int64_t count = 0;
   for (const Value& value : graph.values) {
     const ConstantPtr& weight = value.constant ? value.constant : value.preset;
-    if (!weight || weight->shape().rank() == 0 || !is_real(weight->dtype())) continue;
+    if (!weight || weight->shape().rank() == 0 || !is_real(weight->dtype()) || already_counted.contains(weight)) continue;
     if (weight->dtype() != DType::kInt64 && weight->dtype() != DType::kBool)
       count = checked_add(count, quantized.contains(&value) ? quantized.at(&value) : weight->shape().count());
   }
@@ -192,6 +197,26 @@ Inspection sum_of(std::vector<Inspection> parts) {
   return whole;
 }
 
+// Sums count a weight that parts share, or a file of weights, once for each of them.
+void count_once(Inspection& whole, std::vector<Opened> parts) {
+  std::vector<Graph*> graphs;
+  std::set<fs::path> files;
+  for (Opened& part : parts) {
+    graphs.push_back(&part.graph);
+    files.insert(part.files.begin(), part.files.end());
+  }
+  if (!files.empty()) share_equal_weights(graphs);
+  whole.parameters = whole.weight_bytes = whole.size_bytes = 0;
+  for (const fs::path& file : files) whole.size_bytes += fs::file_size(file);
+  std::set<ConstantPtr> counted;
+  for (Graph* graph : graphs) {
+    whole.parameters = checked_add(whole.parameters, parameter_count(*graph, counted));
+    for (const Value& value : graph->values) {
+      if (value.constant && counted.insert(value.constant).second) whole.weight_bytes += value.constant->size_bytes();
+    }
+  }
+}
+
 void add_notes_on(const Target& target, Inspection& inspection) {
   if (!inspection.check) {
     inspection.check = TargetCheck{target, target.settings("fp32")};
@@ -230,6 +255,7 @@ Inspection inspect(Host& host, const InspectOptions& options) {
   }
   Inspection inspection = parts.size() > 1 ? sum_of(std::move(parts)) : std::move(parts.front());
   inspection.model = options.model;
+  if (opened.size() > 1 && opened.front().facts.part == kEncoderPart) count_once(inspection, opened);
   if (!inspection.parts.empty() && source.kind != Source::Kind::kOnnx) inspection.size_bytes = stored_bytes(source);
   if (target) add_notes_on(*target, inspection);
   return inspection;

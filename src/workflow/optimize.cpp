@@ -16,6 +16,7 @@
 #include "workflow/documents.h"
 #include "workflow/export/client_settings.h"
 #include "workflow/obstacles.h"
+#include "workflow/seq2seq/encoder_decoder.h"
 #include "workflow/source.h"
 #include "workflow/stored_probes.h"
 #include "workflow/whole_model.h"
@@ -69,11 +70,10 @@ class Optimization {
   std::optional<Report> run() {
     claim_names();
     if (rehearses_) picture_ = supply_calls(host_, project_, prompts_, options_.check, output_->scratch(), progress_);
-    std::vector<Report> parts;
-    parts.reserve(project_.parts.size());
-    for (Subject& subject : project_.parts) parts.push_back(optimize_part(subject));
-    Report report = project_.has_several_parts() ? whole_report(options_, std::move(parts)) : std::move(parts.front());
-    if (project_.has_several_parts()) join_engine_files(report, *output_);
+    if (is_encoder_decoder(project_)) supply_steps(project_, options_.check ? samples_ : std::nullopt, progress_);
+    Report report =
+        work_on_parts(project_, options_, *output_, progress_, [&](Subject& subject) { return optimize_part(subject); });
+    if (is_encoder_decoder(project_)) join_onnx_files(host_, project_, report, *output_, progress_);
     if (report.ok && picture_ && !check_pictures(*picture_, report)) return std::nullopt;
     warn_of_whole(report);
     if (report.ok) {
@@ -96,7 +96,11 @@ class Optimization {
     } else {
       of_each_part.emplace_back(kSettingsFile);
     }
-    if (project_.has_several_parts()) at_root.emplace_back(kPictureFile);
+    if (is_encoder_decoder(project_)) {
+      std::ranges::move(joined_onnx_names(project_), std::back_inserter(at_root));
+    } else if (project_.has_several_parts()) {
+      at_root.emplace_back(kPictureFile);
+    }
     if (suits_genai(project_)) at_root.emplace_back(kGenaiConfigFile);
     for (const Subject& subject : project_.parts) {
       for (size_t data = 1; data < subject.given_names.size(); ++data)
@@ -105,13 +109,9 @@ class Optimization {
     stage_side_files(project_, std::move(at_root), of_each_part, *output_);
   }
 
-  Report optimize_part(Subject& subject) {
-    progress_.set_topic(subject.place);
-    Report report = hold_contest(host_, subject, rehearses_ ? prepare_samples(host_, subject) : std::move(samples_),
-                                 *output_, progress_);
-    progress_.set_topic("");
-    subject.calls.reset();
-    return report;
+  Report optimize_part(const Subject& subject) {
+    return hold_contest(host_, subject, subject.calls ? prepare_samples(host_, subject) : std::move(samples_), *output_,
+                        progress_);
   }
 
   // Each step of a picture starts from the last one's errors, which no part's own loss shows.

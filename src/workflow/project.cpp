@@ -17,6 +17,8 @@
 #include "workflow/forms.h"
 #include "workflow/lossy/methods.h"
 #include "workflow/onnx_input.h"
+#include "workflow/part_options.h"
+#include "workflow/seq2seq/encoder_decoder.h"
 #include "workflow/source.h"
 #include "workflow/stored_probes.h"
 
@@ -111,6 +113,8 @@ Project load_onnx_parts(const Source& source, const BuildOptions& options) {
     subject.model.parts.front().name = name;
     subject.folder = source.folder;
   }
+  if (!is_encoder_decoder(project)) return project;
+  for (Subject& subject : project.parts) subject.model.metadata = metadata_from_settings(source.folder);
   return project;
 }
 
@@ -134,7 +138,11 @@ Project load_project(Host& host, const BuildOptions& options, const Device& devi
     subject.device = device;
     if (project.has_several_parts()) subject.place = subject.name();
   }
-  if (is_diffusion_model(project.parts)) share_out_options(project.parts, progress);
+  if (is_diffusion_model(project.parts)) {
+    share_out_pipeline_options(project.parts, progress);
+  } else if (project.has_several_parts()) {
+    share_out_options(project.parts, project.parts.front().name(), [](DimSizes&) {});
+  }
   for (Subject& subject : project.parts) {
     if (!subject.options.shape.empty()) subject.given_names.clear();
     progress.set_topic(subject.place);

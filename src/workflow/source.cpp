@@ -9,6 +9,7 @@
 #include "formats/onnx/reader.h"
 #include "models/checkpoint.h"
 #include "models/diffusion/parts.h"
+#include "models/seq2seq/parts.h"
 #include "models/weights.h"
 #include "runtime/artifact.h"
 #include "workflow/adapter.h"
@@ -43,6 +44,12 @@ Source locate_file(const fs::path& file) {
   fail("'{}' is not an .onnx or .burnish file; for a checkpoint, name its folder", file);
 }
 
+// Of an encoder-decoder. The hub's repositories keep them one folder below the tokenizer.
+fs::path seq2seq_file(const fs::path& folder, std::string_view part) {
+  const bool at_root = is_file(folder / text("{}.onnx", kEncoderPart));
+  return (at_root ? folder : folder / "onnx") / text("{}.onnx", part);
+}
+
 // Absent unless the folder has a report of Burnish's.
 std::optional<Source> locate_best(const fs::path& folder) {
   const fs::path path = folder / "report.json";
@@ -57,7 +64,8 @@ std::optional<Source> locate_best(const fs::path& folder) {
       const fs::path file = folder / contained_path(name.is_string() ? name.get<std::string>() : "");
       if (file.extension() != (on_engine ? ".burnish" : ".onnx")) continue;
       if (!is_file(file)) fail("'{}' is missing, and report.json names it as the best model", file);
-      if (file.parent_path() != (folder / "").parent_path()) return Source{Source::Kind::kOnnx, folder, folder, true};
+      const bool of_a_part = file.parent_path() != (folder / "").parent_path() || (!on_engine && file.filename() != kOnnxName);
+      if (of_a_part) return Source{Source::Kind::kOnnx, folder, folder, true};
       return Source{on_engine ? Source::Kind::kArtifact : Source::Kind::kOnnx, file, folder, true};
     }
   }
@@ -164,6 +172,10 @@ std::vector<std::string> onnx_parts(const fs::path& folder) {
   for (const std::string_view name : kDiffusionParts) {
     if (is_file(folder / name / kOnnxName)) names.emplace_back(name);
   }
+  if (!is_file(seq2seq_file(folder, kEncoderPart)) || !is_file(seq2seq_file(folder, kDecoderPart))) return names;
+  for (const std::string_view name : kSeq2SeqParts) {
+    if (is_file(seq2seq_file(folder, name))) names.emplace_back(name);
+  }
   return names;
 }
 
@@ -172,6 +184,9 @@ Source source_of_part(const Source& source, const std::string& part) {
   const std::vector<std::string> names = onnx_parts(source.path);
   if (part.empty()) fail("'{}' has several parts, so name one of them: {}", source.path, join(names));
   if (std::ranges::count(names, part) == 0) fail("there is no part '{}'; the parts are: {}", part, join(names));
+  if (std::ranges::count(kSeq2SeqParts, part) > 0) {
+    return {source.kind, seq2seq_file(source.path, part), source.folder, source.is_output};
+  }
   return {source.kind, source.path / part / kOnnxName, source.path / part, source.is_output};
 }
 

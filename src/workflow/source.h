@@ -23,7 +23,7 @@ struct Source {
 
   Kind kind;
   /// The checkpoint's folder, or the model's file. For a folder that Burnish wrote, the file of its best candidate.
-  /// For ONNX files of several parts, the folder that has a subfolder for each.
+  /// For ONNX files of several parts, the folder that holds them.
   std::filesystem::path path;
   /// Where its config and tokenizer are, if it has any.
   std::filesystem::path folder;
@@ -76,7 +76,7 @@ Source locate_for(Host& host, const std::string& model, const SessionOptions& op
 Session open_session(Host& host, const std::string& model, const SessionOptions& options = {});
 Session open_session(Host& host, const Source& source, const SessionOptions& options);
 
-/// The parts that have a subfolder with an ONNX file, as in Optimum's layout of a pipeline.
+/// The parts that have an ONNX file where Optimum puts it: a pipeline's in subfolders, an encoder-decoder's side by side.
 std::vector<std::string> onnx_parts(const std::filesystem::path& folder);
 
 /// The ONNX file of one part, or else `source` itself. Fails, listing the parts, when there is no such one.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,8 @@ struct BuildOptions {
   bool skip_padding = false;
 };
 
+class SharedLayers;
+
 /// The one part of a model that a job is working on, in the form that its options ask for.
 struct Subject {
   Model model;
@@ -50,8 +53,6 @@ struct Subject {
   Device device;
   /// Its subfolder of the output. Empty for a model's only part.
   std::filesystem::path place;
-  /// The name of its ONNX file there.
-  std::filesystem::path onnx_name = "model.onnx";
   /// Where its tokenizer is, if it has one.
   std::filesystem::path folder;
   /// Of a part whose inputs cannot be told from its signature.
@@ -68,6 +69,10 @@ struct Subject {
   /// Only for a graph from an ONNX file.
   std::optional<RewriteRecord> rewrite;
   std::vector<std::string> notes;
+  /// Set where the model's parts have weights in common.
+  std::shared_ptr<SharedLayers> shared_layers;
+  /// The results of a part that has all of this one's weights. It takes after them, so that those are stored once.
+  std::vector<Candidate> leading_results;
 
   const std::string& name() const { return model.parts.front().name; }
   const Graph& graph() const { return model.parts.front().graph; }

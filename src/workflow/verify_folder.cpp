@@ -9,7 +9,9 @@
 #include "measure/timing.h"
 #include "workflow/cases.h"
 #include "workflow/diffusion/rehearsal.h"
+#include "workflow/input_hints.h"
 #include "workflow/probe_limits.h"
+#include "workflow/seq2seq/made_up_steps.h"
 #include "workflow/stored_report.h"
 #include "workflow/verify_findings.h"
 #include "workflow/verify_lossy.h"
@@ -168,6 +170,8 @@ class FolderCheck {
       const Rehearsal rehearsal = rehearse(host_, folder_, signatures, nullptr, {}, progress_);
       return rehearsal.calls.at(venue.is_nameless() ? signatures.begin()->first : part).probes.back();
     }
+    const Signature named = signature_for_samples(signature_of(model.graph()), &model.graph());
+    if (attends_to_encoder(named)) return made_up_steps(named, folder_).workload;
     Samples samples(host_, signature_of(model.graph()), {}, {}, &model.graph());
     return choose_cases(samples, {}, &model.runner()).all.back().inputs;
   }

@@ -6,10 +6,14 @@
 
 #include "base/error.h"
 #include "models/diffusion/parts.h"
+#include "models/seq2seq/parts.h"
 #include "workflow/diffusion/part_inputs.h"
 #include "workflow/diffusion/rehearsal.h"
+#include "workflow/input_hints.h"
 #include "workflow/onnx_input.h"
 #include "workflow/probe_limits.h"
+#include "workflow/seq2seq/made_up_steps.h"
+#include "workflow/seq2seq/rehearsal.h"
 #include "workflow/verify_comparison.h"
 #include "workflow/verify_findings.h"
 
@@ -117,6 +121,8 @@ class Pair {
           options_.data.empty() ? "probes" : text("probes and the prompts of '{}'", options_.data.path);
       return choose_cases(samples, {.with_samples = !options_.data.empty()}, nullptr).all;
     }
+    const bool given_arrays = options_.data.path.extension() == ".npz" && parts_.size() == 1;
+    if (attends_to_encoder(signature) && !given_arrays) return steps_for(part, signature, expected.graph());
     const Source& source = expected.source();
     const bool has_settings = source.kind == Source::Kind::kOnnx ? has_usable_settings(source.folder, progress_)
                                                                  : !has_foreign_tokenizer(source);
@@ -124,7 +130,22 @@ class Pair {
     Cases cases = choose_cases(samples, {.with_samples = true}, expected.graph().origin ? &expected.runner() : nullptr);
     result_.inputs_from = text("probes and {}", samples.description());
     result_.notes.insert(result_.notes.end(), cases.left_out.begin(), cases.left_out.end());
+    if (part == kEncoderPart && parts_.size() > 1) sources_ = std::move(samples);
     return std::move(cases.all);
+  }
+
+  // The encoder was compared before its decoders, which get the first model's answers to the same samples.
+  std::vector<Case> steps_for(const std::string& part, const Signature& signature, const Graph& graph) {
+    const std::filesystem::path& folder = expected_.source().folder;
+    std::map<std::string, Calls> calls = {{part, made_up_steps(signature_for_samples(signature, &graph), folder)}};
+    if (sources_) {
+      rehearse_steps(calls, expected_.model(), *sources_, {.folder = folder, .threads = options_.session.threads}, progress_);
+    } else {
+      if (!options_.data.empty()) fail("a decoder alone takes --data only as an .npz file; compare the whole models");
+      result_.inputs_from = text("probes and {}", calls.at(part).description);
+    }
+    Samples samples(signature, std::move(calls.at(part)));
+    return choose_cases(samples, {.with_samples = true}, nullptr).all;
   }
 
   Host& host_;
@@ -135,6 +156,8 @@ class Pair {
   Progress& progress_;
   std::vector<std::string> parts_;
   std::optional<Rehearsal> rehearsal_;
+  /// Those of an encoder that has decoders.
+  std::optional<Samples> sources_;
   /// Of each model.
   std::array<std::vector<Verification::Side>, 2> sides_;
 };

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <tuple>
 
 #include "base/format.h"
+#include "models/seq2seq/parts.h"
+#include "passes/share_weights.h"
 #include "runtime/artifact.h"
 #include "workflow/lossy/methods.h"
+#include "workflow/lossy/shared_layers.h"
+#include "workflow/seq2seq/encoder_decoder.h"
 #include "workflow/source.h"
 #include "workflow/verify_lossy.h"
 
@@ -178,6 +183,26 @@ std::vector<std::string> gather(std::span<const Report> parts, const Sentences& 
   return all;
 }
 
+// A weight that lies in panels is compared as it lies.
+void share_stored_weights(Model& model) {
+  Graph stored;
+  std::vector<ConstantPtr*> weights;
+  for (Part& part : model.parts) {
+    for (Value& value : part.graph.values) {
+      if (!value.constant) continue;
+      const auto* panels = std::get_if<recipe::Unpacked>(&value.constant->recipe());
+      stored.values.push_back({.constant = panels != nullptr ? panels->source : value.constant});
+      weights.push_back(&value.constant);
+    }
+  }
+  share_equal_weights(std::array{&stored});
+  std::map<std::pair<ConstantPtr, Integers>, ConstantPtr> firsts;
+  for (size_t index = 0; ConstantPtr* weight : weights) {
+    const Extents& shape = (*weight)->shape();
+    *weight = firsts.try_emplace({stored.values[index++].constant, {shape.begin(), shape.end()}}, *weight).first->second;
+  }
+}
+
 }  // namespace
 
 Report whole_report(const BuildOptions& options, std::vector<Report> parts) {
@@ -210,6 +235,32 @@ Report whole_report(const BuildOptions& options, std::vector<Report> parts) {
   return whole;
 }
 
+Report work_on_parts(Project& project, const BuildOptions& options, OutputFolder& output, Progress& progress,
+                     FunctionRef<Report(Subject&)> work) {
+  if (!project.has_several_parts()) return work(project.parts.front());
+  // The first decoder has all weights of the cached one, and the encoder's table as its head.
+  const size_t leader = is_encoder_decoder(project) ? 1 : 0;
+  const auto shared = is_encoder_decoder(project) ? std::make_shared<SharedLayers>() : nullptr;
+  std::vector<Report> parts(project.parts.size());
+  for (size_t turn = 0; turn < parts.size(); ++turn) {
+    const size_t index = (leader + turn) % parts.size();
+    Subject& subject = project.parts[index];
+    subject.shared_layers = shared;
+    if (subject.name() == kCachedDecoderPart) {
+      std::ranges::copy_if(parts[leader].candidates, std::back_inserter(subject.leading_results),
+                           [](const Candidate& each) { return !each.files.empty(); });
+    }
+    progress.set_topic(subject.place);
+    parts[index] = work(subject);
+    subject.calls.reset();
+    subject.shared_layers.reset();
+  }
+  progress.set_topic("");
+  Report whole = whole_report(options, std::move(parts));
+  join_engine_files(whole, output);
+  return whole;
+}
+
 // The first wins ties. Each part's result has already beaten its baseline, or was ordered.
 void choose_best(Report& whole, const BuildOptions& options) {
   const auto rank = [&](const Candidate& each) {
@@ -238,6 +289,7 @@ void join_artifacts(std::span<const fs::path> files, const fs::path& joined) {
     model.metadata = std::move(own.metadata);
     model.parts.push_back(std::move(own.parts.front()));
   }
+  share_stored_weights(model);
   write_artifact(model, joined);
 }
 

@@ -8,7 +8,7 @@
 #include "models/diffusion/parts.h"
 #include "pipelines/denoise.h"
 #include "workflow/input_hints.h"
-#include "workflow/lossy/kept_by_user.h"
+#include "workflow/part_options.h"
 
 namespace burnish {
 namespace {
@@ -41,34 +41,6 @@ void complete_side(DimSizes& sizes, const std::string& side, int64_t factor) {
   }
 }
 
-void share_out_sizes(std::span<Subject> parts, DimSizes BuildOptions::* flag) {
-  const DimSizes given = parts.front().options.*flag;
-  DimSizes common = given;
-  for (const char* side : {"height", "width"}) complete_side(common, side, vae_factor(parts));
-  std::set<std::string> names;
-  std::set<std::string> taken;
-  for (Subject& subject : parts) {
-    DimSizes& own = subject.options.*flag;
-    own.clear();
-    for (const std::string& name : dim_names(signature_of(subject.graph()))) {
-      names.insert(name);
-      for (const std::string& spelling : {name, text("{}.{}", subject.name(), name)}) {
-        // What --shape fixes can no longer be chosen.
-        if (!common.contains(spelling) || (&own != &subject.options.shape && subject.options.shape.contains(name)))
-          continue;
-        own[name] = common[spelling];
-        taken.insert(spelling);
-      }
-    }
-  }
-  for (const auto& [name, size] : given) {
-    if (taken.contains(name)) continue;
-    if (names.contains(name)) fail("{} is fixed by --shape", name);
-    fail("no part has a dimension '{}'; the dimensions are {}, and a part's name may come first, as in unet.batch_size",
-         name, names.empty() ? "all fixed" : join(names));
-  }
-}
-
 void warn_of_sizes(std::span<const Subject> parts, Progress& progress) {
   const Subject* unet = find_part(parts, kUnet);
   if (unet == nullptr) return;
@@ -88,31 +60,6 @@ void warn_of_sizes(std::span<const Subject> parts, Progress& progress) {
   progress.warn(text(
       "with guidance, Optimum and diffusers give the UNet twice the batch; for them add --shape unet.batch_size={}",
       2 * rows->second));
-}
-
-// Keeps in each part's list what `applies` to it. What applies to none stays in the first, which then refuses it.
-template <class Item, class Applies>
-void share_out(std::span<Subject> parts, std::vector<Item> BuildOptions::* flag, const Applies& applies) {
-  const std::vector<Item> given = parts.front().options.*flag;
-  for (Subject& subject : parts) (subject.options.*flag).clear();
-  for (const Item& item : given) {
-    bool taken = false;
-    for (Subject& subject : parts) {
-      if (!applies(subject, item)) continue;
-      (subject.options.*flag).push_back(item);
-      taken = true;
-    }
-    if (!taken) (parts.front().options.*flag).push_back(item);
-  }
-}
-
-bool has_names_to_keep(const Subject& subject, const BuildOptions& names) {
-  try {
-    check_names_to_keep(subject.graph(), names);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
 }
 
 // Where no range will be measured, the config must tell. Only XL pipelines heed this flag, which is set by default.
@@ -162,19 +109,11 @@ bool is_diffusion_model(std::span<const Subject> parts) {
                              [](const Subject& part) { return std::ranges::count(kDiffusionParts, part.name()) > 0; });
 }
 
-void share_out_options(std::span<Subject> parts, Progress& progress) {
-  with_context("--shape", [&] { share_out_sizes(parts, &BuildOptions::shape); });
-  with_context("--workload", [&] { share_out_sizes(parts, &BuildOptions::workload); });
+void share_out_pipeline_options(std::span<Subject> parts, Progress& progress) {
+  share_out_options(parts, kUnet, [&](DimSizes& sizes) {
+    for (const char* side : {"height", "width"}) complete_side(sizes, side, vae_factor(parts));
+  });
   warn_of_sizes(parts, progress);
-  share_out(parts, &BuildOptions::max_loss, [](const Subject& subject, const LossLimit& limit) {
-    return limit.output.empty() || std::ranges::count(subject.graph().output_names, limit.output) > 0;
-  });
-  share_out(parts, &BuildOptions::keep_nodes, [](const Subject& subject, const std::string& name) {
-    return has_names_to_keep(subject, {.keep_nodes = {name}});
-  });
-  share_out(parts, &BuildOptions::keep_operators, [](const Subject& subject, const std::string& op) {
-    return has_names_to_keep(subject, {.keep_operators = {op}});
-  });
   keep_overflowing_vae(parts, progress);
 }
 

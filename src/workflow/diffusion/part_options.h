@@ -17,9 +17,7 @@ Signatures signatures_of(std::span<const Subject> parts);
 /// A pipeline, or a lone UNet or VAE.
 bool is_diffusion_model(std::span<const Subject> parts);
 
-/// Each part starts with the job's options, and keeps those that apply to it. A size is for every part that has that
-/// dimension, or with a name such as "unet.batch_size" for one; and any part's height or width gives all the others'.
-/// Fails on a name that no part has.
-void share_out_options(std::span<Subject> parts, Progress& progress);
+/// As `share_out_options`, where any part's height or width gives all the others'.
+void share_out_pipeline_options(std::span<Subject> parts, Progress& progress);
 
 }  // namespace burnish

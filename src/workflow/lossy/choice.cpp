@@ -93,6 +93,19 @@ Results choose_results(std::span<Entrant> entrants, const BuildOptions& options,
   return results;
 }
 
+void follow(Results& results, std::span<Entrant> entrants, std::span<const Candidate> leading) {
+  for (Entrant*& result : results.delivered) {
+    for (Entrant& each : entrants) {
+      const Candidate& own = each.candidate;
+      if (own.runtime != result->candidate.runtime || std::ranges::count(leading, own.name, &Candidate::name) == 0) continue;
+      if (!each.deliverable() || own.status != result->candidate.status) continue;
+      if (clearly_faster(entrants.front().timing, each.timing)) continue;
+      if (results.best == result) results.best = &each;
+      result = &each;
+    }
+  }
+}
+
 void warn_of_result(const Entrant& result, const Timing& baseline, const BuildOptions& options, Progress& progress) {
   const Candidate& candidate = result.candidate;
   for (const std::string& warning : result.warnings) progress.warn(warning);

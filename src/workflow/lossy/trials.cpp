@@ -9,6 +9,7 @@
 #include "measure/noise_floor.h"
 #include "measure/weights.h"
 #include "passes/settle_randomness.h"
+#include "workflow/diffusion/part_options.h"
 #include "workflow/lossy/kept_by_user.h"
 #include "workflow/lossy/methods.h"
 #include "workflow/lossy/mix_search.h"
@@ -46,7 +47,9 @@ class Trials {
   }
 
   std::vector<Entrant> run() {
-    if (const std::string reason = ordered_ ? "" : reason_to_stay_lossless(); !reason.empty()) {
+    const auto is_lossless = [](const Candidate& each) { return each.method.empty(); };
+    if (follows() && std::ranges::all_of(setting_.subject.leading_results, is_lossless)) return {};
+    if (const std::string reason = ordered_ || follows() ? "" : reason_to_stay_lossless(); !reason.empty()) {
       report_.notes.push_back(text("Precision auto stayed lossless: {}.", reason));
       return {};
     }
@@ -65,12 +68,31 @@ class Trials {
   }
 
  private:
+  bool follows() const { return !setting_.subject.leading_results.empty(); }
+
+  const Candidate* leading_result(const Method& method) const {
+    const std::vector<Candidate>& results = setting_.subject.leading_results;
+    const auto found = std::ranges::find(results, method.traits().name, &Candidate::name);
+    return found == results.end() ? nullptr : &*found;
+  }
+
+  // Nothing is kept in fp32 yet, unless the part that this one follows kept it.
+  Mix first_mix(const Method& method) const {
+    Mix mix{layers_for(method)};
+    if (!follows()) return mix;
+    for (const KeptPart& kept : leading_result(method)->kept) {
+      if (std::erase_if(mix.lowered, [&](const Layer* layer) { return layer->name == kept.name; }) > 0)
+        mix.kept.push_back(kept);
+    }
+    return mix;
+  }
+
   std::string reason_to_stay_lossless() const {
     if (matmul_weights(all_layers_) == 0) return "the model has no fp32 weights of a matrix product or a convolution";
     if (setting_.baseline == nullptr) return setting_.reason_not_to_run;
     if (work_.target.preferred_precision == "fp32" && !work_.target.is_cpu())
       return text("{} prefers fp32", work_.target.name);
-    if (work_.target.is_cpu() && setting_.samples->calls() != nullptr) {
+    if (work_.target.is_cpu() && setting_.samples->calls() != nullptr && is_diffusion_model({&setting_.subject, 1})) {
       return "each step of a picture builds on the errors of the last, so on the CPU a lower precision must be named";
     }
     if (!setting_.samples->realistic()) return "made-up inputs cannot show what a lower precision loses; give --data";
@@ -124,6 +146,7 @@ class Trials {
   }
 
   bool is_worth_trying(const Method& method, double least_share) {
+    if (follows()) return leading_result(method) != nullptr;
     const Method::Traits traits = method.traits();
     const LayerList layers = layers_for(method);
     if (layers.empty() && !method.traits().computes_in_half) return false;
@@ -150,10 +173,10 @@ class Trials {
                                    : workshop_.reason_not_to_run(traits.form, kCopiesOfWeights);
     progress_.step(text("building {}", traits.name));
     entrant.attempt([&] {
-      Mix mix{layers_for(method)};
+      Mix mix = first_mix(method);
       build(entrant, method, mix);
       if (setting_.baseline == nullptr || (!entrant.runner && !work_.runs_on_engine)) return;
-      const bool may_mix = is_worth_mixing(entrant, mix);
+      const bool may_mix = !follows() && is_worth_mixing(entrant, mix);
       bool selected = may_mix && selection_grade(entrant, method, mix).fits();
       if (may_mix && !selected) {
         progress_.step(text("finding the layers that {} must leave in fp32", traits.name));
@@ -163,7 +186,7 @@ class Trials {
         if (selected) build(entrant, method, mix = std::move(found));
       }
       conclude(entrant, method, mix);
-      if (!ordered_ && !selected && entrant.standing()) demand_margin(entrant, method, mix);
+      if (!ordered_ && !follows() && !selected && entrant.standing()) demand_margin(entrant, method, mix);
     });
     entrants_.push_back(std::move(entrant));
   }

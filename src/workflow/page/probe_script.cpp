@@ -97,7 +97,7 @@ std::string probe_script(const Report& report, std::span<const WrittenOnnx> file
   for (size_t index = 0; const WrittenOnnx& file : files) {
     const auto& [options, provider_options] = code.names_of(index++);
     const std::string session =
-        text("load({}, {}, {})", python_literal(file.path_of(kOnnxName)), options, provider_options);
+        text("load({}, {}, {})", python_literal(file.path()), options, provider_options);
     const bool is_random = std::ranges::count(file.report->notes, kRandomnessNote) > 0;
     const bool checked = has_file(report, file.path_of(kProbesFile)) && !is_random;
     calls += checked

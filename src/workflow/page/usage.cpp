@@ -5,6 +5,7 @@
 
 #include "base/format.h"
 #include "models/diffusion/parts.h"
+#include "models/seq2seq/parts.h"
 #include "workflow/page/probe_script.h"
 #include "workflow/page/session_code.h"
 #include "workflow/page/snippet.h"
@@ -32,7 +33,7 @@ constexpr auto kOptimumClasses = std::to_array<OptimumClass>({
 });
 
 std::string path_literal(const Report& report, const WrittenOnnx& file) {
-  return python_literal((report.output / file.path_of(kOnnxName)).string());
+  return python_literal((report.output / file.path()).string());
 }
 
 // ONNX Runtime only logs that a provider did not start, and runs on the CPU.
@@ -65,6 +66,9 @@ std::string for_diffusers(const Report& report, std::span<const WrittenOnnx> fil
 std::string optimum_class(const Report& report) {
   if (has_file(report, kPipelineIndex)) return "ORTDiffusionPipeline";
   if (!has_file(report, "config.json")) return "";
+  if (has_file(report, text("{}.onnx", kCachedDecoderPart))) {
+    return report.task == "automatic-speech-recognition" ? "ORTModelForSpeechSeq2Seq" : "ORTModelForSeq2SeqLM";
+  }
   const auto found = std::ranges::find_if(kOptimumClasses, [&](const OptimumClass& each) {
     return each.task == report.task && std::ranges::count(report.outputs, each.output, &OutputRole::name) > 0;
   });
@@ -74,18 +78,19 @@ std::string optimum_class(const Report& report) {
 std::string for_optimum(const Report& report, std::span<const WrittenOnnx> files, const SessionCode& code) {
   const std::string loader = optimum_class(report);
   if (loader.empty()) return "";
-  const bool is_pipeline = !report.parts.empty();
+  const bool is_pipeline = has_file(report, kPipelineIndex);
   std::string program = text(
       "import onnxruntime as ort\nfrom optimum.onnxruntime import {0}\n\n{1}\n{2} = {0}.from_pretrained(\n    {3},\n"
       "    provider=provider,\n    provider_options=provider_options,\n    session_options=options,\n",
       loader, code.statements(), is_pipeline ? "pipeline" : "model", python_literal(report.output.string()));
-  for (size_t index = 1; index < files.size(); ++index) {
+  for (size_t index = 1; is_pipeline && index < files.size(); ++index) {
     const SessionCode::Names& names = code.names_of(index);
     if (names == code.names_of(0)) continue;
     program += text("    {}_session=ort.InferenceSession({}, {}, [provider], [{}]),\n", files[index].part,
                     path_literal(report, files[index]), names.session_options, names.provider_options);
   }
-  program += ")\n" + provider_check(report, is_pipeline ? "pipeline.unet.session" : "model.session");
+  const char* session = is_pipeline ? "pipeline.unet.session" : files.size() > 1 ? "model.decoder.session" : "model.session";
+  program += ")\n" + provider_check(report, session);
   return is_pipeline ? program + "# image = pipeline(\"A lighthouse at dusk\").images[0]\n" : program;
 }
 

@@ -9,13 +9,14 @@ namespace burnish {
 
 /// An ONNX file in a job's output. It points into the report.
 struct WrittenOnnx {
-  /// Its subfolder, which is its part's name. Empty for a model of one part.
+  /// Its part's name, which is also a subfolder. Empty for a model of one part.
   std::string part;
   const Candidate* candidate;
   /// The part's own, or else the whole.
   const Report* report;
 
-  /// In the output folder, of a file beside it.
+  /// In the output folder: of the model, and of another of its part's files.
+  const std::string& path() const { return candidate->files.front(); }
   std::string path_of(std::string_view name) const;
 };
 
