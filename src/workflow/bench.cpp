@@ -69,7 +69,8 @@ Entry open_entry(Host& host, const std::string& model, const BenchOptions& optio
     }
     if (options.data.empty() && attends_to_encoder(signature)) {
       const Signature named = signature_for_samples(signature, graph ? &*graph : nullptr);
-      const Calls steps = with_context("--workload", [&] { return made_up_steps(named, entry.session.source.folder, sizes); });
+      const Calls steps =
+          with_context("--workload", [&] { return made_up_steps(named, entry.session.source.folder, sizes); });
       entry.workloads.push_back(samples.workload_of(steps.workload));
       continue;
     }

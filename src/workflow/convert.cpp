@@ -152,7 +152,6 @@ Report convert_part(Form form, Host& host, const Subject& subject, OutputFolder&
 Report convert(Form form, Host& host, const BuildOptions& options, Project& project, OutputFolder& output,
                Progress& progress) {
   supply_probes(host, project, options, output.scratch(), progress);
-  }
   Report report = work_on_parts(project, options, output, progress, [&](const Subject& subject) {
     Report own = convert_part(form, host, subject, output, progress);
     fs::remove_all(output.scratch());

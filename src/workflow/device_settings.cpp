@@ -72,7 +72,8 @@ void write_settings(const Target& target, std::string_view precision, const std:
 }
 
 std::optional<StoredSettings> read_settings_beside(const std::filesystem::path& model) {
-  // Where parts lie side by side, each has its settings in a folder of its name, and the merged decoder has a decoder's.
+  // Where parts lie side by side, each has its settings in a folder of its name, and the merged decoder has a
+  // decoder's.
   const std::string part = model.stem() == kMergedDecoder ? kCachedDecoderPart : model.stem().string();
   const std::filesystem::path folder = model.parent_path() / (std::ranges::count(kSeq2SeqParts, part) > 0 ? part : "");
   const std::filesystem::path file = folder / kSettingsFile;

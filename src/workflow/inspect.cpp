@@ -120,7 +120,8 @@ int64_t parameter_count(const Graph& graph, const std::set<ConstantPtr>& already
   int64_t count = 0;
   for (const Value& value : graph.values) {
     const ConstantPtr& weight = value.constant ? value.constant : value.preset;
-    if (!weight || weight->shape().rank() == 0 || !is_real(weight->dtype()) || already_counted.contains(weight)) continue;
+    if (!weight || weight->shape().rank() == 0 || !is_real(weight->dtype()) || already_counted.contains(weight))
+      continue;
     if (weight->dtype() != DType::kInt64 && weight->dtype() != DType::kBool)
       count = checked_add(count, quantized.contains(&value) ? quantized.at(&value) : weight->shape().count());
   }

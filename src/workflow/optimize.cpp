@@ -71,8 +71,8 @@ class Optimization {
     claim_names();
     if (rehearses_) picture_ = supply_calls(host_, project_, prompts_, options_.check, output_->scratch(), progress_);
     if (is_encoder_decoder(project_)) supply_steps(project_, options_.check ? samples_ : std::nullopt, progress_);
-    Report report =
-        work_on_parts(project_, options_, *output_, progress_, [&](Subject& subject) { return optimize_part(subject); });
+    Report report = work_on_parts(project_, options_, *output_, progress_,
+                                  [&](Subject& subject) { return optimize_part(subject); });
     if (is_encoder_decoder(project_)) join_onnx_files(host_, project_, report, *output_, progress_);
     if (report.ok && picture_ && !check_pictures(*picture_, report)) return std::nullopt;
     warn_of_whole(report);

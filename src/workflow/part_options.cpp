@@ -11,7 +11,7 @@ namespace burnish {
 namespace {
 
 void share_out_sizes(std::span<Subject> parts, DimSizes BuildOptions::* flag, std::string_view example,
- FunctionRef<void(DimSizes&)> complete) {
+                     FunctionRef<void(DimSizes&)> complete) {
   const DimSizes given = parts.front().options.*flag;
   DimSizes common = given;
   complete(common);

@@ -64,7 +64,8 @@ std::optional<Source> locate_best(const fs::path& folder) {
       const fs::path file = folder / contained_path(name.is_string() ? name.get<std::string>() : "");
       if (file.extension() != (on_engine ? ".burnish" : ".onnx")) continue;
       if (!is_file(file)) fail("'{}' is missing, and report.json names it as the best model", file);
-      const bool of_a_part = file.parent_path() != (folder / "").parent_path() || (!on_engine && file.filename() != kOnnxName);
+      const bool of_a_part =
+          file.parent_path() != (folder / "").parent_path() || (!on_engine && file.filename() != kOnnxName);
       if (of_a_part) return Source{Source::Kind::kOnnx, folder, folder, true};
       return Source{on_engine ? Source::Kind::kArtifact : Source::Kind::kOnnx, file, folder, true};
     }

@@ -76,7 +76,8 @@ Source locate_for(Host& host, const std::string& model, const SessionOptions& op
 Session open_session(Host& host, const std::string& model, const SessionOptions& options = {});
 Session open_session(Host& host, const Source& source, const SessionOptions& options);
 
-/// The parts that have an ONNX file where Optimum puts it: a pipeline's in subfolders, an encoder-decoder's side by side.
+/// The parts that have an ONNX file where Optimum puts it: a pipeline's in subfolders, an encoder-decoder's side by
+/// side.
 std::vector<std::string> onnx_parts(const std::filesystem::path& folder);
 
 /// The ONNX file of one part, or else `source` itself. Fails, listing the parts, when there is no such one.

@@ -139,7 +139,8 @@ class Pair {
     const std::filesystem::path& folder = expected_.source().folder;
     std::map<std::string, Calls> calls = {{part, made_up_steps(signature_for_samples(signature, &graph), folder)}};
     if (sources_) {
-      rehearse_steps(calls, expected_.model(), *sources_, {.folder = folder, .threads = options_.session.threads}, progress_);
+      rehearse_steps(calls, expected_.model(), *sources_, {.folder = folder, .threads = options_.session.threads},
+                     progress_);
     } else {
       if (!options_.data.empty()) fail("a decoder alone takes --data only as an .npz file; compare the whole models");
       result_.inputs_from = text("probes and {}", calls.at(part).description);

@@ -199,7 +199,8 @@ void share_stored_weights(Model& model) {
   std::map<std::pair<ConstantPtr, Integers>, ConstantPtr> firsts;
   for (size_t index = 0; ConstantPtr* weight : weights) {
     const Extents& shape = (*weight)->shape();
-    *weight = firsts.try_emplace({stored.values[index++].constant, {shape.begin(), shape.end()}}, *weight).first->second;
+    *weight =
+        firsts.try_emplace({stored.values[index++].constant, {shape.begin(), shape.end()}}, *weight).first->second;
   }
 }
 
@@ -254,6 +255,7 @@ Report work_on_parts(Project& project, const BuildOptions& options, OutputFolder
     parts[index] = work(subject);
     subject.calls.reset();
     subject.shared_layers.reset();
+    if (shared) shared->finish_leading_part();
   }
   progress.set_topic("");
   Report whole = whole_report(options, std::move(parts));

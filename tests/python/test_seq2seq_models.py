@@ -6,42 +6,18 @@ import pytest
 import torch
 import transformers
 from checkpoints import assert_close, edit_json, edit_tensors
-from seq2seq import FAMILIES, PARTS, POSITIONS, VOCABULARY, WIDTH, encoder_inputs, save_seq2seq
-
-ONNXRUNTIME = {"providers": ["CPUExecutionProvider"]}
-
-
-def call(session, values):
-    names = [port.name for port in session.get_outputs()]
-    feeds = {port.name: values[port.name] for port in session.get_inputs()}
-    return dict(zip(names, session.run(None, feeds), strict=True))
-
-
-def assert_matches(folder, model, *, steps=(3, 1, 1, 2), inputs=None, **options):
-    """Decodes random tokens in calls of `steps` positions."""
-    encoder, first, later = (burnish.InferenceSession(folder, part=part, **options) for part in PARTS)
-    inputs = inputs or encoder_inputs(model.config)
-    rows = len(next(iter(inputs.values())))
-    ids = np.random.default_rng(1).integers(0, model.get_output_embeddings().out_features, (rows, sum(steps)))
-    with torch.no_grad():
-        tensors = {name: torch.from_numpy(array) for name, array in inputs.items()}
-        expected = model(**tensors, decoder_input_ids=torch.from_numpy(ids), use_cache=True)
-
-    states = call(encoder, inputs)["last_hidden_state"]
-    assert_close(states, expected.encoder_last_hidden_state.numpy())
-    values = {"encoder_hidden_states": states, "encoder_attention_mask": inputs.get("attention_mask")}
-    logits = []
-    for tokens in np.split(ids, np.cumsum(steps)[:-1], axis=1):
-        outputs = call(later if logits else first, {**values, "input_ids": tokens})
-        logits.append(outputs.pop("logits"))
-        values |= {name.replace("present", "past_key_values"): array for name, array in outputs.items()}
-    assert_close(np.concatenate(logits, axis=1), expected.logits.numpy())
-
-    caches = expected.past_key_values
-    for side, cache in ("decoder", caches.self_attention_cache), ("encoder", caches.cross_attention_cache):
-        for index, layer in enumerate(cache.layers):
-            assert_close(values[f"past_key_values.{index}.{side}.key"], layer.keys.numpy())
-            assert_close(values[f"past_key_values.{index}.{side}.value"], layer.values.numpy())
+from seq2seq import (
+    FAMILIES,
+    ONNXRUNTIME,
+    PARTS,
+    POSITIONS,
+    VOCABULARY,
+    WIDTH,
+    assert_matches,
+    call,
+    encoder_inputs,
+    save_seq2seq,
+)
 
 
 def reload(folder):

@@ -97,7 +97,8 @@ void follow(Results& results, std::span<Entrant> entrants, std::span<const Candi
   for (Entrant*& result : results.delivered) {
     for (Entrant& each : entrants) {
       const Candidate& own = each.candidate;
-      if (own.runtime != result->candidate.runtime || std::ranges::count(leading, own.name, &Candidate::name) == 0) continue;
+      if (own.runtime != result->candidate.runtime || std::ranges::count(leading, own.name, &Candidate::name) == 0)
+        continue;
       if (!each.deliverable() || own.status != result->candidate.status) continue;
       if (clearly_faster(entrants.front().timing, each.timing)) continue;
       if (results.best == result) results.best = &each;

@@ -18,8 +18,8 @@ struct Results {
 /// The first of `entrants` is the baseline. Those that miss the budget and are no result are rejected.
 Results choose_results(std::span<Entrant> entrants, const BuildOptions& options, const Target& target);
 
-/// Replaces each result by the entrant that is named as the `leading` one of its runtime is, where that one stands and is
-/// not slower than the baseline.
+/// Replaces each result by the entrant that is named as the `leading` one of its runtime is, where that one stands and
+/// is not slower than the baseline.
 void follow(Results& results, std::span<Entrant> entrants, std::span<const Candidate> leading);
 
 /// Says what the user must know of a result.

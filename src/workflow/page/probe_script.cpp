@@ -96,8 +96,7 @@ std::string probe_script(const Report& report, std::span<const WrittenOnnx> file
   bool checks = false;
   for (size_t index = 0; const WrittenOnnx& file : files) {
     const auto& [options, provider_options] = code.names_of(index++);
-    const std::string session =
-        text("load({}, {}, {})", python_literal(file.path()), options, provider_options);
+    const std::string session = text("load({}, {}, {})", python_literal(file.path()), options, provider_options);
     const bool is_random = std::ranges::count(file.report->notes, kRandomnessNote) > 0;
     const bool checked = has_file(report, file.path_of(kProbesFile)) && !is_random;
     calls += checked

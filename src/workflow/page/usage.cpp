@@ -89,7 +89,9 @@ std::string for_optimum(const Report& report, std::span<const WrittenOnnx> files
     program += text("    {}_session=ort.InferenceSession({}, {}, [provider], [{}]),\n", files[index].part,
                     path_literal(report, files[index]), names.session_options, names.provider_options);
   }
-  const char* session = is_pipeline ? "pipeline.unet.session" : files.size() > 1 ? "model.decoder.session" : "model.session";
+  const char* session = is_pipeline        ? "pipeline.unet.session"
+                        : files.size() > 1 ? "model.decoder.session"
+                                           : "model.session";
   program += ")\n" + provider_check(report, session);
   return is_pipeline ? program + "# image = pipeline(\"A lighthouse at dusk\").images[0]\n" : program;
 }

@@ -21,8 +21,8 @@ void supply_steps(Project& project, const std::optional<Samples>& sources, Progr
   std::map<std::string, Calls> calls;
   for (const Subject& decoder : decoders) {
     const Signature signature = signature_for_samples(signature_of(decoder.graph()), &decoder.graph());
-    calls[decoder.name()] =
-        with_context(decoder.name(), [&] { return made_up_steps(signature, decoder.folder, decoder.options.workload); });
+    calls[decoder.name()] = with_context(
+        decoder.name(), [&] { return made_up_steps(signature, decoder.folder, decoder.options.workload); });
     model.parts.push_back(decoder.model.parts.front());
   }
   if (const BuildOptions& options = encoder.options; sources) {

@@ -51,7 +51,8 @@ StepSizes as_taken(const Signature& signature, StepSizes sizes, const DimSizes& 
       const Dim& dim = port.type.dim(axis);
       int64_t* size = size_at(sizes, port, axis);
       if (size == nullptr) continue;
-      *size = dim.name() != nullptr && wanted.contains(*dim.name()) ? wanted.at(*dim.name()) : dim.value().value_or(*size);
+      *size =
+          dim.name() != nullptr && wanted.contains(*dim.name()) ? wanted.at(*dim.name()) : dim.value().value_or(*size);
     }
   }
   if (is_limited && sizes.past + sizes.tokens > limit->second.max) {

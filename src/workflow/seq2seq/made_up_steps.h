@@ -13,7 +13,8 @@ bool attends_to_encoder(const Signature& signature);
 /// `folder` may have a config. Fails on a `workload` size that the decoder does not take.
 Calls made_up_steps(const Signature& signature, const std::filesystem::path& folder, const DimSizes& workload = {});
 
-/// Whether one call may give it several tokens. Optimum traces the cached decoder with one, whatever it calls that axis.
+/// Whether one call may give it several tokens. Optimum traces the cached decoder with one, whatever it calls that
+/// axis.
 bool takes_several_tokens(const Signature& signature);
 
 }  // namespace burnish

@@ -33,7 +33,8 @@ Batch probe_of(Host& host, const Subject& subject) {
 
 // What only the other branch reads is filled in, as Optimum fills it.
 Batch for_merged(const Signature& merged, Batch probe, bool cached) {
-  probe.push_back({std::string(kUseCacheBranch), Tensor::cast_of(Tensor::of<int64_t>({1}, {cached ? 1 : 0}), DType::kBool)});
+  probe.push_back(
+      {std::string(kUseCacheBranch), Tensor::cast_of(Tensor::of<int64_t>({1}, {cached ? 1 : 0}), DType::kBool)});
   const Signature named = signature_for_samples(merged, nullptr);
   DimSizes sizes = sizes_of(named, probe);
   for (const std::string& name : dim_names(named)) sizes.emplace(name, 1);
@@ -45,7 +46,8 @@ Batch for_merged(const Signature& merged, Batch probe, bool cached) {
 
 class Joining {
  public:
-  Joining(Host& host, const Project& project, Report& report, Candidate& whole, OutputFolder& output, Progress& progress)
+  Joining(Host& host, const Project& project, Report& report, Candidate& whole, OutputFolder& output,
+          Progress& progress)
       : host_(host),
         project_(project),
         report_(report),
@@ -147,7 +149,8 @@ class Joining {
       std::ranges::copy_if(whole_.files, std::back_inserter(part.files),
                            [](const std::string& name) { return !name.ends_with(".onnx"); });
       part.checksums = whole_.checksums;
-      std::erase_if(part.checksums, [&](const auto& entry) { return std::ranges::count(part.files, entry.first) == 0; });
+      std::erase_if(part.checksums,
+                    [&](const auto& entry) { return std::ranges::count(part.files, entry.first) == 0; });
       std::tie(own_entry(index).files, own_entry(index).checksums) = std::tie(part.files, part.checksums);
     }
   }

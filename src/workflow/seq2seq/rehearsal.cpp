@@ -70,7 +70,8 @@ class Rehearsal {
     const Config generation = Config::read_if_present(wishes.folder / "generation_config.json");
     start_ = generation["decoder_start_token_id"].otherwise(config["decoder_start_token_id"]).index(0);
     const Config stop = generation["eos_token_id"].otherwise(config["eos_token_id"]);
-    for (const Config& id : stop.is_list() || !stop.present() ? stop.items() : std::vector{stop}) stops_.insert(id.index());
+    for (const Config& id : stop.is_list() || !stop.present() ? stop.items() : std::vector{stop})
+      stops_.insert(id.index());
     const Config positions = config["max_target_positions"].otherwise(config["max_position_embeddings"]);
     longest_ = std::clamp<int64_t>(positions.size(kLongestAnswer), 2, kLongestAnswer);
 
@@ -121,7 +122,8 @@ class Rehearsal {
     const std::vector<Tensor> outputs = decoder.run(call);
     for (size_t index = 0; index < outputs.size(); ++index) {
       const std::string& name = signature.outputs[index].name;
-      if (name.starts_with(kPresentPrefix)) inputs[text("{}{}", kPastPrefix, name.substr(kPresentPrefix.size()))] = outputs[index];
+      if (name.starts_with(kPresentPrefix))
+        inputs[text("{}{}", kPastPrefix, name.substr(kPresentPrefix.size()))] = outputs[index];
     }
     return outputs[signature.output_index("logits")];
   }
@@ -188,10 +190,11 @@ std::vector<std::vector<int64_t>> rounds_of(const Samples& sources, int64_t want
   return rounds;
 }
 
-std::map<std::string, std::vector<Batch>> samples_of(const Model& model, const Samples& sources, const StepWishes& wishes,
-                                                     Progress& progress) {
+std::map<std::string, std::vector<Batch>> samples_of(const Model& model, const Samples& sources,
+                                                     const StepWishes& wishes, Progress& progress) {
   Rehearsal rehearsal(model, wishes);
-  const auto rounds = rounds_of(sources, wishes.for_precision && sources.realistic() ? kSamplesToJudge : kSamplesToCheck);
+  const auto rounds =
+      rounds_of(sources, wishes.for_precision && sources.realistic() ? kSamplesToJudge : kSamplesToCheck);
   for (size_t round = 0; round < rounds.size(); ++round) {
     // The next round would take as much as each of those before it.
     if (round > 0 && rehearsal.bytes() / round * (round + 1) > kMostBytesOfSamples) break;

@@ -19,8 +19,8 @@ struct StepWishes {
   int threads = 0;
 };
 
-/// `calls` has made-up ones for decoders of `model`, by their names. Replaces their samples by the steps of the engine's
-/// greedy answers to the encoder's `sources`, or else warns that it could not.
+/// `calls` has made-up ones for decoders of `model`, by their names. Replaces their samples by the steps of the
+/// engine's greedy answers to the encoder's `sources`, or else warns that it could not.
 void rehearse_steps(std::map<std::string, Calls>& calls, const Model& model, const Samples& sources,
                     const StepWishes& wishes, Progress& progress);
 
