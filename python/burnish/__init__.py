@@ -3,11 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from burnish._chat import Chat
 from burnish._commands import compile, doctor, export, generate, inspect, optimize, verify
 from burnish._core import Error, __version__
 from burnish._session import InferenceSession
 
 __all__ = [
+    "Chat",
     "Classifier",
     "Embedder",
     "Error",

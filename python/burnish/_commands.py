@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from burnish import _core
@@ -30,8 +30,10 @@ def compile(model: PathLike, output: PathLike, **flags: object) -> dict[str, Any
     return _call("compile", {"model": model}, {"output": output, **flags})
 
 
-def generate(model: PathLike, prompt: str, output: PathLike | None = None, **flags: object) -> dict[str, Any]:
-    """Makes a picture with a Stable Diffusion pipeline, and writes it as the image file `output`."""
+def generate(
+    model: PathLike, prompt: PathLike | Sequence[PathLike], output: PathLike | None = None, **flags: object
+) -> dict[str, Any]:
+    """Writes text after a prompt or each of a list, transcribes audio files, or makes the picture `output`."""
     return _call("generate", {"model": model, "prompt": prompt}, {"output": output, **flags})
 
 
@@ -79,10 +81,13 @@ def _flag(keyword: str, value: object) -> Iterator[bytes]:
         yield flag + b"=" + encoded(keyword, value if isinstance(value, bytes | os.PathLike) else str(value))
 
 
-def _call(command: str, positionals: dict[str, PathLike], flags: dict[str, object]) -> dict[str, Any]:
+def _call(command: str, positionals: Mapping[str, object], flags: dict[str, object]) -> dict[str, Any]:
     arguments = [command.encode()]
     arguments += [argument for keyword, value in flags.items() for argument in _flag(keyword, value)]
     if positionals:
-        arguments += [b"--", *(encoded(name, value) for name, value in positionals.items())]
+        arguments.append(b"--")
+    for name, value in positionals.items():
+        values = value if name == "prompt" and isinstance(value, list | tuple) else [value]
+        arguments += [encoded(name, each) for each in values]
     document: dict[str, Any] = json.loads(_core.call_command(arguments))
     return document

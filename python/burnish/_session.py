@@ -1,11 +1,14 @@
 """Running a model on arrays."""
 
+import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
+from typing import Any
 
 from burnish import _core
 from burnish._commands import PathLike, encoded
+from burnish._generation import OnToken, collect, keywords_of, prompts_of, recordings_of
 
 Provider = str | tuple[str, Mapping[str, object]]
 _CPU_PROVIDER = "CPUExecutionProvider"
@@ -51,6 +54,29 @@ class InferenceSession(_core.Session):
         )
         if self._warning:
             warnings.warn(self._warning, stacklevel=2)
+        self._starting = threading.Lock()
+
+    def generate(
+        self, prompt_ids: Any, max_new_tokens: int | None = None, *, on_token: OnToken | None = None, **options: Any
+    ) -> list[Any]:
+        """The new ids after a list of ids, or a list of them for each of a list of lists. Greedy by default.
+
+        Whisper takes samples, features or an audio file instead. `on_token(row, id)` is called as each token arrives.
+        The options are min_new_tokens, temperature, top_k, top_p, do_sample, seed, repetition_penalty,
+        no_repeat_ngram_size, eos_token_id, stop, language and task. Several threads may call it at once.
+        """
+        if on_token is not None and not callable(on_token):
+            raise _core.Error(f"on_token must be a function of a row and an id, not {on_token!r:.80}")
+        keywords = keywords_of({"max_new_tokens": max_new_tokens, **options})
+        with self._starting:
+            if bins := self._feature_bins():
+                recordings, is_batch = recordings_of(prompt_ids, bins)
+                writing, count = self._transcribe(recordings, keywords), len(recordings)
+            else:
+                prompts, is_batch = prompts_of(prompt_ids)
+                writing, count = self._continue_prompts(prompts, keywords), len(prompts)
+        rows = collect(writing, count, on_token)
+        return rows if is_batch else rows[0]
 
 
 def optional_name(keyword: str, value: object) -> str:

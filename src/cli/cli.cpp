@@ -5,10 +5,12 @@
 #include <cstdio>
 #include <new>
 
+#include "base/console.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/machine.h"
 #include "cli/arguments.h"
+#include "cli/generate_command.h"
 #include "cli/summaries.h"
 #include "runners/worker.h"
 #include "workflow/build.h"
@@ -26,7 +28,7 @@ struct Outcome {
   std::string printed;
 };
 
-Outcome dispatch(Host& host, const Request& request, Progress& progress) {
+Outcome dispatch(Host& host, const Request& request, Progress& progress, bool quiet) {
   const auto present = [&](const auto& result) { return request.json ? document(result) + '\n' : summary(result); };
   const auto built = [&](const Report& report) { return Outcome{report.ok, present(report)}; };
   switch (request.command) {
@@ -34,7 +36,7 @@ Outcome dispatch(Host& host, const Request& request, Progress& progress) {
     case Request::Command::kExport: return built(export_onnx(host, request.build, request.export_flags, progress));
     case Request::Command::kCompile: return built(compile(host, request.build, progress));
     case Request::Command::kInfer: return {true, present(infer(host, request.infer, progress))};
-    case Request::Command::kGenerate: return {true, present(generate(host, request.generate, progress))};
+    case Request::Command::kGenerate: return {true, run_generate(host, request, progress, /*has_console=*/!quiet)};
     case Request::Command::kBench: return {true, present(bench(host, request.bench, progress))};
     case Request::Command::kInspect: {
       const Inspection result = inspect(host, request.inspect);
@@ -55,7 +57,7 @@ Outcome execute(Host& host, const Request& request, bool quiet) {
   const InterruptScope interrupts;
   Progress progress(quiet);
   try {
-    return dispatch(host, request, progress);
+    return dispatch(host, request, progress, quiet);
   } catch (const Interrupted&) {
     throw;
   } catch (const std::filesystem::filesystem_error& error) {
@@ -66,10 +68,6 @@ Outcome execute(Host& host, const Request& request, bool quiet) {
     check_interrupt();  // A signal also fails the system call that it lands in.
     fail("{}", error.what());
   }
-}
-
-bool print(std::FILE* stream, const std::string& words) {
-  return std::fwrite(words.data(), 1, words.size(), stream) == words.size() && std::fflush(stream) == 0;
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "models/architecture.h"
 #include "models/axes.h"
 #include "models/diffusion/pipeline.h"
+#include "models/generation_settings.h"
 #include "models/sentence_steps.h"
 
 namespace burnish {
@@ -87,6 +88,7 @@ Model build_model(const std::filesystem::path& folder, const std::string& task, 
   for (Part& part : built.parts) part.caches = cache_pairs(signature_of(part.graph));
   built.metadata["architecture"] = config["model_type"].string();
   if (config["problem_type"].present()) built.metadata["problem_type"] = config["problem_type"].string();
+  if (generates(built.metadata["task"])) built.metadata[kGenerationKey] = generation_settings(layout.transformer);
   return built;
 }
 

@@ -21,7 +21,7 @@ namespace {
 using namespace nb::literals;
 using Providers = std::vector<std::pair<std::string, std::map<std::string, std::string>>>;
 
-void open(Session* self, const nb::bytes& model, int threads, const std::string& device, const std::string& part,
+void open(OpenModel* self, const nb::bytes& model, int threads, const std::string& device, const std::string& part,
           const Providers& providers, const std::string& revision, const std::string& task, const nb::bytes& adapter) {
   SessionOptions options{.revision = revision,
                          .task = task,
@@ -32,8 +32,11 @@ void open(Session* self, const nb::bytes& model, int threads, const std::string&
   for (const auto& [name, settings] : providers) options.providers.push_back({name, settings});
   const std::string name = string_of(model);
   const nb::gil_scoped_release released;
-  PythonHost host;
-  new (self) Session(open_session(host, name, options));
+  OpenModel opened;
+  opened.source = locate_for(opened.host, name, options);
+  opened.parts = open_generating_parts(opened.host, opened.source, options);
+  if (opened.parts.size() == 1) opened.source = opened.parts.front().source;
+  new (self) OpenModel(std::move(opened));
 }
 
 // A name in a file need not be UTF-8, and must come back as it went out.
@@ -52,8 +55,8 @@ std::string name_of(nb::handle name) {
 }
 
 // As in ONNX Runtime, those that have a preset are not listed.
-std::vector<Port> required_inputs(const Session& session) {
-  std::vector<Port> inputs = session.runner->signature().inputs;
+std::vector<Port> required_inputs(const OpenModel& session) {
+  std::vector<Port> inputs = session.only_runner().signature().inputs;
   std::erase_if(inputs, [](const Port& input) { return input.optional; });
   return inputs;
 }
@@ -70,7 +73,7 @@ Tensor input_of(const Signature& signature, const std::string& name, nb::handle 
   return std::move(*tensor);
 }
 
-nb::list run(const Session& session, nb::handle output_names, nb::handle feeds, nb::handle run_options) {
+nb::list run(const OpenModel& session, nb::handle output_names, nb::handle feeds, nb::handle run_options) {
   if (!run_options.is_none()) fail("run_options are not supported, and must be None");
   std::vector<std::string> outputs;
   if (!output_names.is_none() && !nb::try_cast(output_names, outputs)) {
@@ -82,30 +85,30 @@ nb::list run(const Session& session, nb::handle output_names, nb::handle feeds, 
   std::vector<NamedTensor> inputs;
   for (const nb::handle key : feeds) {
     std::string name = name_of(key);
-    Tensor tensor = input_of(session.runner->signature(), name, nb::object(feeds[key]));
+    Tensor tensor = input_of(session.only_runner().signature(), name, nb::object(feeds[key]));
     inputs.push_back({std::move(name), std::move(tensor)});
   }
 
   std::vector<Tensor> results;
   {
     const nb::gil_scoped_release released;
-    results = session.runner->run(inputs, outputs);
+    results = session.only_runner().run(inputs, outputs);
   }
   nb::list arrays;
   for (Tensor& result : results) arrays.append(array_of(std::move(result)));
   return arrays;
 }
 
-nb::dict padded_feeds(const Session& session, nb::handle encodings, const TextSettings& settings) {
+nb::dict padded_feeds(const OpenModel& session, nb::handle encodings, const TextSettings& settings) {
   nb::dict feeds;
-  for (auto& [name, tensor] : padded_batch(session.runner->signature(), tokens_of(encodings), settings)) {
+  for (auto& [name, tensor] : padded_batch(session.only_runner().signature(), tokens_of(encodings), settings)) {
     feeds[name.c_str()] = array_of(std::move(tensor));
   }
   return feeds;
 }
 
-std::vector<std::string> started_providers(const Session& session) {
-  const auto* runner = dynamic_cast<const ProviderRunner*>(session.runner.get());
+std::vector<std::string> started_providers(const OpenModel& session) {
+  const auto* runner = dynamic_cast<const ProviderRunner*>(&session.runner());
   return runner == nullptr ? std::vector<std::string>() : runner->providers();
 }
 
@@ -127,6 +130,11 @@ nb::list shape_of_port(const Port& port) {
 
 }  // namespace
 
+const Runner& OpenModel::only_runner() const {
+  if (parts.size() == 1) return runner();
+  fail("'{}' has several parts, so call generate, or open one of them, as with part='encoder_model'", source.path);
+}
+
 void bind_session(nb::module_& module) {
   nb::class_<Port>(module, "Port", "An input or output of a model, described as ONNX Runtime does.")
       .def_prop_ro("name", [](const Port& port) { return text_of(port.name); })
@@ -137,23 +145,24 @@ void bind_session(nb::module_& module) {
                     nb::repr(shape_of_port(port)).c_str());
       });
 
-  nb::class_<Session>(module, "Session")
-      .def("__init__", open)
+  nb::class_<OpenModel> session(module, "Session");
+  session.def("__init__", open)
       .def("run", run, "output_names"_a.none(), "input_feed"_a.none(), "run_options"_a.none() = nb::none(),
            "The named outputs, or all for None, as a list of arrays. Several threads may call it at once.")
       .def("get_inputs", required_inputs)
-      .def("get_outputs", [](const Session& self) { return self.runner->signature().outputs; })
+      .def("get_outputs", [](const OpenModel& self) { return self.only_runner().signature().outputs; })
       .def("get_providers", started_providers,
            "Those of ONNX Runtime's providers that started, in order and with the CPU's last. The engine has none.")
-      .def_prop_ro("runtime", [](const Session& self) { return self.runner->runtime(); })
-      .def_prop_ro("device", [](const Session& self) { return self.runner->device(); })
+      .def_prop_ro("runtime", [](const OpenModel& self) { return self.runner().runtime(); })
+      .def_prop_ro("device", [](const OpenModel& self) { return self.runner().device(); })
       .def("_text_settings",
-           [](const Session& self) { return text_settings_for(self.runner->signature(), self.source.folder); })
-      .def("_tokenizer_json", [](const Session& self) { return bytes_of(tokenizer_json(text_folder(self.source))); })
-      .def_prop_ro("_warning", [](const Session& self) { return printable(self.warning); })
-      .def("_path", [](const Session& self) { return bytes_of(self.source.path.native()); })
-      .def("_folder", [](const Session& self) { return bytes_of(self.source.folder.native()); })
+           [](const OpenModel& self) { return text_settings_for(self.only_runner().signature(), self.source.folder); })
+      .def("_tokenizer_json", [](const OpenModel& self) { return bytes_of(tokenizer_json(text_folder(self.source))); })
+      .def_prop_ro("_warning", [](const OpenModel& self) { return printable(self.parts.back().warning); })
+      .def("_path", [](const OpenModel& self) { return bytes_of(self.source.path.native()); })
+      .def("_folder", [](const OpenModel& self) { return bytes_of(self.source.folder.native()); })
       .def("_padded_feeds", padded_feeds);
+  bind_generation(module, session);
 }
 
 }  // namespace burnish::python

@@ -59,10 +59,15 @@ Signatures signatures_of(const Source& source, const GenerateOptions& options) {
 
 }  // namespace
 
-Generation generate(Host& host, const GenerateOptions& options, Progress& progress) {
+void check_picture_options(Host& host, const GenerateOptions& options) {
   if (!options.output.empty()) check_output(host, options.output);
   if (!options.request.scheduler.empty()) scheduler_named(options.request.scheduler);
-  const Source source = locate_for(host, options.model, options.session);
+}
+
+Generation generate_picture(Host& host, const Source& source, const GenerateOptions& options, Progress& progress) {
+  if (!options.text_flags.empty())
+    fail("{} is for text, and '{}' makes pictures", options.text_flags[0], options.model);
+  if (options.text.prompts.size() != 1) fail("a picture needs one PROMPT, and got {}", options.text.prompts.size());
   const Signatures signatures = signatures_of(source, options);
   const TextToImage pipeline = with_context(text("'{}' cannot make a picture from a prompt", options.model),
                                             [&] { return TextToImage(host, source.folder, signatures); });

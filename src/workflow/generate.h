@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "workflow/diffusion/picture.h"
+#include "workflow/generation/text_request.h"
 #include "workflow/progress.h"
 #include "workflow/source.h"
 
@@ -13,9 +14,14 @@ namespace burnish {
 struct GenerateOptions {
   std::string model;
   SessionOptions session;
+  /// The model decides which of the two is met.
   PictureRequest request;
+  TextRequest text;
   /// The image file, which a picture needs.
   std::filesystem::path output;
+  /// The flags that were given and suit only one kind of model.
+  std::vector<std::string> picture_flags;
+  std::vector<std::string> text_flags;
 };
 
 struct Generation {
@@ -30,7 +36,10 @@ struct Generation {
   std::vector<std::string> warnings;
 };
 
+/// What can be refused of a picture's options before any model is fetched.
+void check_picture_options(Host& host, const GenerateOptions& options);
+
 /// Makes a picture from a prompt, and writes it. Bad input is refused before any part is opened.
-Generation generate(Host& host, const GenerateOptions& options, Progress& progress);
+Generation generate_picture(Host& host, const Source& source, const GenerateOptions& options, Progress& progress);
 
 }  // namespace burnish

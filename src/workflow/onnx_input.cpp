@@ -5,6 +5,7 @@
 #include "base/atomic_file.h"
 #include "base/interrupt.h"
 #include "base/mapped_file.h"
+#include "models/generation_settings.h"
 #include "models/layout.h"
 #include "models/task.h"
 #include "workflow/source.h"
@@ -31,6 +32,7 @@ std::map<std::string, std::string> metadata_from_settings(const fs::path& folder
                                                  {"architecture", config["model_type"].string("")},
                                                  {"problem_type", config["problem_type"].string("")},
                                                  {kVocabularyKey, vocabulary_fingerprint(folder)}};
+  if (generates(metadata["task"])) metadata[kGenerationKey] = generation_settings(folder);
   std::erase_if(metadata, [](const auto& entry) { return entry.second.empty(); });
   return metadata;
 }

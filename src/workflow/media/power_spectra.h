@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "workflow/media/lanes.h"
+#include "base/lanes.h"
 
 namespace burnish {
 

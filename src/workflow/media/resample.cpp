@@ -8,7 +8,7 @@
 
 #include "base/arithmetic.h"
 #include "base/interrupt.h"
-#include "workflow/media/lanes.h"
+#include "base/lanes.h"
 
 namespace burnish {
 namespace {

@@ -5,7 +5,7 @@
 
 namespace burnish {
 
-/// The vector that every supported CPU has. Signals are too small a part of the work to need a wider one.
+/// The vector that every supported CPU has. It serves work too small to need a wider one, as on signals and logits.
 using Lanes = float __attribute__((vector_size(16)));
 constexpr int64_t kLanes = sizeof(Lanes) / sizeof(float);
 
