@@ -13,10 +13,13 @@ from benchmarks.encoder_inference import InferenceSuite
 from benchmarks.encoder_models import BERT_BASE, ENCODERS, MINILM
 from benchmarks.image_inference import IMAGE_SUITES
 from benchmarks.int8_gain import Int8Suite
+from benchmarks.language_inference import LanguageSuite
+from benchmarks.language_models import LANGUAGE_MODELS
 from benchmarks.large_export import LARGE_EXPORT_SUITES
 from benchmarks.onnx_parity import ParitySuite
 from benchmarks.race import ContenderError
 from benchmarks.rows import Suite
+from benchmarks.seq2seq_inference import SEQ2SEQ_SUITES
 from benchmarks.simplifying import ScalingSuite, SimplifySuite
 
 
@@ -30,6 +33,8 @@ def all_suites(reuse: bool) -> list[Suite]:
         ParitySuite(MINILM, ("query", "full", "ragged")),
         ParitySuite(BERT_BASE, ("query", "full")),
         *IMAGE_SUITES,
+        *(LanguageSuite(model, precision) for model in LANGUAGE_MODELS for precision in ("int8", "int4")),
+        *SEQ2SEQ_SUITES,
         DiffusionSuite(),
         SimplifySuite(BERT_BASE),
         ScalingSuite(),

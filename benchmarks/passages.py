@@ -14,6 +14,7 @@ SEED = 7
 HELD_OUT = 100
 CALIBRATION = 32
 MAX_TOKENS = 256
+LEAST_CHARACTERS_OF_PROSE = 300
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,15 @@ def read_passages(folder: Path, pairs: bool) -> Passages:
         }
         calls.append({name: np.array([row], np.int64) for name, row in rows.items()})
     return Passages(calls[:HELD_OUT], calls[HELD_OUT:])
+
+
+def prose_ids(folder: Path, count: int) -> np.ndarray:
+    """[1, count] tokens of running text, for the model in a folder."""
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_truncation()
+    paragraphs = [text for text in _titles_of_paragraphs() if len(text) > LEAST_CHARACTERS_OF_PROSE]
+    np.random.RandomState(SEED).shuffle(paragraphs)
+    return np.array([tokenizer.encode("\n\n".join(paragraphs), add_special_tokens=False).ids[:count]], np.int64)
 
 
 def _titles_of_paragraphs() -> dict[str, str]:

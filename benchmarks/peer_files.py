@@ -25,7 +25,7 @@ def optimum_export_command_for(source: str | Path, task: str, library: str, fold
     return [program, "export", "onnx", "--model", source, "--task", task, "--library-name", library, folder]
 
 
-def made_once(name: str, make: Callable[[Path], None]) -> Path:
+def made_once(name: str, make: Callable[[Path], object]) -> Path:
     """The folder that `make` creates, which is kept for as long as the exporter's packages are the same."""
     folder = cache_folder("peers") / _tool_versions() / name.replace("/", "--")
     if folder.exists():

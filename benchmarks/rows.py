@@ -43,6 +43,8 @@ class Result:
     """How many times better than the best peer Burnish should be."""
     unit: str = "s"
     bound: Bound | None = None
+    shortfall: str | None = None
+    """Why the goal is missed, however fast Burnish is."""
 
     @property
     def ours(self) -> Score | None:
@@ -72,7 +74,7 @@ class Result:
 
     @property
     def met(self) -> bool:
-        if self.ratio is None:
+        if self.ratio is None or self.shortfall:
             return False
         return self.ratio >= self.goal or (self.ratio >= 1 and (self.share or 0) >= SUFFICIENT_SHARE)
 

@@ -33,7 +33,7 @@ def format_summary(results: list[Result]) -> str:
 def _verdict(result: Result) -> str:
     if not (result.ours and result.best_peer):
         return "not measured"
-    outcome = "met" if result.met else "missed"
+    outcome = "met" if result.met else f"missed, as {result.shortfall}" if result.shortfall else "missed"
     return f"{result.ratio:.2f}x against {result.best_peer.contender}, goal {result.goal:g}x, {outcome}"
 
 

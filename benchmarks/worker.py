@@ -8,12 +8,13 @@ import time
 
 import numpy as np
 
+from benchmarks.generators import GENERATED, GENERATORS
 from benchmarks.runtimes import RUNTIMES, Feeds, Infer
 
 
 class Server:
     def __init__(self, runtime: str, model: str, output: str, threads: str, settings: str) -> None:
-        open_model = RUNTIMES[runtime](**json.loads(settings))
+        open_model = (GENERATORS if output in GENERATED else RUNTIMES)[runtime](**json.loads(settings))
         self._open = functools.partial(open_model, model, output, int(threads))
         self._infer: Infer | None = None
         self._calls: list[Feeds] = []

@@ -10,6 +10,7 @@
 #include "compiler/image/ops.h"
 #include "compiler/math_kernels.h"
 #include "compiler/movement_kernels.h"
+#include "compiler/quantized/tables.h"
 #include "compiler/row_encoding.h"
 #include "ir/ops/rotary.h"
 #include "runtime/cpu/gemm.h"
@@ -75,7 +76,7 @@ std::unique_ptr<Kernel> make_transformer_kernel(const Graph& graph, const Node& 
                                      .distance_bias = bias ? bias->materialize() : Tensor(),
                                      .encoder = encoder_of(node, isa)});
   }
-  return nullptr;
+  return make_table_kernel(graph, node);
 }
 
 std::unique_ptr<Kernel> make_recurrent_kernel(const Graph& graph, const Node& node, Isa isa) {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "compiler/engine_ops.h"
+#include "compiler/quantized/tables.h"
 #include "compiler/row_encoding.h"
 #include "ir/ops/attention.h"
 #include "ir/rewriter.h"
@@ -128,6 +129,7 @@ bool lower(Rewriter& b, const Node& node, Isa isa, bool fuse, GemmInputs& inputs
     if (node.is("LayerNorm") || node.is("RMSNorm")) result = build_sum_norm(b, node, fuse);
     if (node.is("Attention")) result = build_attention(b, node);
     if (node.is("Pool")) result = build_pool(b, node);
+    if (node.is("GatherQuantized")) result = build_packed_gather(b, node, cpu::routines_for(isa).panel_width);
   }
   if (result != ValueId::kNone) b.replace(node, {result});
   return result != ValueId::kNone;
@@ -139,7 +141,6 @@ struct GatedPair {
   const Node* value;
 };
 
-// Only for inputs of floats: a Gemm on encoded rows may have to encode its own.
 std::optional<GatedPair> gated_pair(const Rewriter& b, const Node& product) {
   if (!product.is("Mul")) return std::nullopt;
   GatedPair pair{b.usage().sole_producer(product.inputs[0], "PackedGemm"),
@@ -155,7 +156,7 @@ std::optional<GatedPair> gated_pair(const Rewriter& b, const Node& product) {
                      gate.integers("widths") == value.integers("widths") &&
                      gate.integer("weight_type") == value.integer("weight_type");
   const bool plain = pair.gate->inputs[1] == ValueId::kNone && pair.value->inputs[1] == ValueId::kNone &&
-                     value.integer("activation") == 0 && gate.integers("reads").empty();
+                     value.integer("activation") == 0;
   return alike && plain && gate.integer("activation") != 0 ? std::optional(pair) : std::nullopt;
 }
 
@@ -229,7 +230,7 @@ Activation activation_of(const Graph& graph, const Node& node) {
 
 bool cpu_implements(const Graph& graph, const Node& node) {
   const auto type = [&](size_t input) -> const TensorType& { return graph.type(node.input(input)); };
-  if (activation_of(graph, node) != Activation::kNone) return true;
+  if (activation_of(graph, node) != Activation::kNone || gathers_from_panels(graph, node)) return true;
   // Without a shape, the operator's rule has not accepted the inputs.
   if (type(0).dtype != DType::kFloat32 || !graph.type(node.output()).shape) return false;
   if (node.is("Linear")) {

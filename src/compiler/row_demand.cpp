@@ -4,6 +4,7 @@
 
 #include "compiler/quantized/rules.h"
 #include "ir/ops/attention.h"
+#include "ir/ops/gather_quantized.h"
 #include "ir/ops/quantized_linear.h"
 #include "ir/ops/sequence.h"
 
@@ -54,8 +55,7 @@ bool RowDemand::feeds_rows(const Node& node, size_t input) const {
   if (node.definition->kind == Operator::Kind::kElementwise) {
     return graph_.type(value).rank() == graph_.type(node.output()).rank();
   }
-  const bool looks_up = node.is("Gather") && node.attributes.integer("axis") == 0;
-  return input == (looks_up ? 1 : 0);
+  return input == (ops::looks_up_rows(node) ? 1 : 0);
 }
 
 bool RowDemand::has_rows(ValueId value) const {
@@ -77,10 +77,10 @@ bool RowDemand::is_rowwise(const Node& node) const {
     return rank >= 3 && feeds_rows(node, 0) && right.shape && right.rank() == 2 &&
            quantized::is_single(graph_.type(node.input(2)));
   }
+  if (ops::looks_up_rows(node)) return feeds_rows(node, 1);
   if (node.is("Gather")) {
-    const int64_t axis = node.attributes.integer("axis");
-    return axis == 0 ? feeds_rows(node, 1)
-                     : normalize_axis(axis, graph_.type(node.inputs[0]).rank()) >= 2 && feeds_rows(node, 0);
+    return normalize_axis(node.attributes.integer("axis"), graph_.type(node.inputs[0]).rank()) >= 2 &&
+           feeds_rows(node, 0);
   }
   if (node.definition->kind != Operator::Kind::kElementwise) return false;
   for (size_t input = 0; input < node.inputs.size(); ++input) {

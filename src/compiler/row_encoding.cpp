@@ -18,10 +18,13 @@ using cpu::RowLayout;
 bool strands_fit_16_bits(const Graph& graph, const Node& linear, Isa isa) {
   // Rounding lengthens a strand by at most half a level in each of its 16 elements.
   constexpr double kRounding = 2.01;
-  if (linear.attributes.integer("bits") == 4) return true;
+  const int64_t bits = linear.attributes.integer("bits");
+  if (bits <= 5) return true;
   if (linear.attributes.integer("norm_limit") == 0) return false;
   const double room =
       std::numeric_limits<int16_t>::max() / (static_cast<double>(linear.attributes.integer("norm_limit")) + kRounding);
+  // The norm of 16 weights of the largest size.
+  if (bits < 8) return 4 << (bits - 1) <= room;
   const ConstantPtr weights = graph.constant(linear.inputs[ops::kLinearWeight]);
   const int64_t width = cpu::routines_for(isa).panel_width;
   const Tensor panels = Constant::packed(weights, width)->materialize();
@@ -53,10 +56,7 @@ const Node* encoding_for(const Rewriter& b, const Node& producer, Isa isa) {
       multiplies ? cpu::routines_for(isa).panel_width : layout.depth / producer.attributes.integer("heads");
   if (std::lcm(piece, layout.block) > cpu::kMostEncodedColumns) return nullptr;
   const bool only_encoded = b.usage().use_count(producer.output()) == 1 && producer.outputs.size() == 1;
-  return !multiplies ||
-                 (only_encoded && producer.inputs[1] == ValueId::kNone && producer.attributes.integer("gated") == 0)
-             ? *found
-             : nullptr;
+  return !multiplies || (only_encoded && producer.inputs[1] == ValueId::kNone) ? *found : nullptr;
 }
 
 }  // namespace
@@ -72,7 +72,10 @@ bool has_narrow_kernel(const Graph& graph, const Node& node) {
   const int64_t depth = ops::weight_depth(node.attributes, weight);
   const int64_t weight_block = ops::block_of(node.attributes, "block_size", depth);
   const std::string& activations = node.attributes.string("activations");
-  if (activations == "float32") return !transforms(node) && weight_block % 8 == 0;
+  if (activations == "float32") {
+    const bool decodes = weight.dtype != DType::kUint8 || node.attributes.integer("bits") % 4 == 0;
+    return decodes && !transforms(node) && weight_block % 8 == 0;
+  }
   const int64_t width = graph.type(node.inputs[0]).fixed(-1);
   if (activations == "bfloat16") {
     return !transforms(node) && weight.dtype == DType::kBFloat16 && depth - width < cpu::kChunk;

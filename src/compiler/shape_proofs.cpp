@@ -36,7 +36,8 @@ bool always_fits(const Graph& graph, const Node& node) {
   if (node.definition->kind == Operator::Kind::kView) {
     return element_count(graph.type(node.inputs[0]).dims()) == element_count(result) && all_inputs_from(1, is_known);
   }
-  if (node.is("Gather")) return true;  // Its indices are checked as they are read.
+  // Indices are checked as they are read.
+  if (node.is("Gather") || node.is("PackedGather")) return true;
   if (std::ranges::count(kAnySize, node.op) > 0) return all_inputs_from(1, is_known);
   // A short operand that is not constant may be a setting, such as an axis, which the rule has not seen.
   return all_inputs_from(

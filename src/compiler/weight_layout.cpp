@@ -9,17 +9,21 @@
 #include "base/memory.h"
 #include "compiler/cpu_lowering.h"
 #include "compiler/image/lowering.h"
+#include "compiler/quantized/tables.h"
+#include "ir/ops/gather_quantized.h"
 #include "ir/rewriter.h"
 
 namespace burnish {
 namespace {
 
-bool is_gemm_weight(const Graph& graph, const Node& node, size_t input) {
+// Of a GEMM, or of a look-up in the same form.
+bool is_matrix_operand(const Graph& graph, const Node& node, size_t input) {
+  if (gathers_from_panels(graph, node)) return input == ops::kGatherTable || input == ops::kGatherScales;
   return std::ranges::count(kPackedOperands, input) > 0 && ops::is_linear(node) && cpu_implements(graph, node);
 }
 
 bool is_read_in_panels(const Graph& graph, const Node& node, size_t input) {
-  return is_gemm_weight(graph, node, input) || (input == 1 && convolves_panels(graph, node, best_isa()));
+  return is_matrix_operand(graph, node, input) || (input == 1 && convolves_panels(graph, node, best_isa()));
 }
 
 /// Calls `visit(constant, packed)` for each read of a constant, where `packed` says that it is read in panels.
@@ -106,10 +110,11 @@ Graph load_weights(const Graph& graph, int64_t panel_width, ThreadPool& pool) {
   Graph loaded = graph;
   replace_constants(loaded, row_major);
   return rewrite(loaded, [&](Rewriter& b, const Node& node) {
-    if (!is_gemm_weight(loaded, node, 1)) return false;
+    if (!is_matrix_operand(loaded, node, ops::kLinearWeight) && !gathers_from_panels(loaded, node)) return false;
     Values inputs;
     for (size_t input = 0; input < node.inputs.size(); ++input) {
-      const ConstantPtr original = is_gemm_weight(loaded, node, input) ? graph.constant(node.inputs[input]) : nullptr;
+      const ConstantPtr original =
+          is_matrix_operand(loaded, node, input) ? graph.constant(node.inputs[input]) : nullptr;
       inputs.push_back(original ? b.constant(Constant::unpacked(panels.at(original), original->rows()),
                                              graph[node.inputs[input]].name)
                                 : b.mapped(node.inputs[input]));

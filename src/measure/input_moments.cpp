@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "runners/engine_runner.h"
 
@@ -19,6 +21,27 @@ std::unique_ptr<Runner> open_product_adder(int threads) {
   return open_engine(Model{.parts = {{.graph = b.finish()}}}, {.threads = threads});
 }
 
+using Rows = std::vector<std::span<const float>>;
+
+// A transformer's first token can be a thousand times as large as the others. The next norm takes that away, along with
+// its errors, so such a row counts as if it were shrunk by this factor.
+std::vector<float> shrinks_of(const Rows& rows) {
+  const double kMostTimesMedian = getenv("X_ROB") ? atof(getenv("X_ROB")) : 10;
+  std::vector<double> energies(rows.size());
+  std::ranges::transform(rows, energies.begin(), [](std::span<const float> row) {
+    return std::transform_reduce(row.begin(), row.end(), 0.0, std::plus(), [](double x) { return x * x; });
+  });
+  std::vector<double> sorted = energies;
+  const auto median = sorted.begin() + std::ssize(sorted) / 2;
+  std::ranges::nth_element(sorted, median);
+  const double most = kMostTimesMedian * *median;
+  std::vector<float> shrinks(rows.size());
+  std::ranges::transform(energies, shrinks.begin(), [&](double energy) {
+    return most > 0 && energy > most ? static_cast<float>(std::sqrt(most / energy)) : 1;
+  });
+  return shrinks;
+}
+
 class Accumulator {
  public:
   /// Products are summed only with an `adder`.
@@ -32,25 +55,29 @@ class Accumulator {
 
   void add(const TensorView& input) {
     const std::span<const float> elements = input.elements<float>();
-    std::vector<std::span<const float>> rows;
+    Rows rows;
     for (size_t first = 0; first < elements.size(); first += channels_) {
       const auto row = elements.subspan(first, channels_);
       if (std::ranges::all_of(row, [](float x) { return std::isfinite(x); })) rows.push_back(row);
     }
-    for (const auto row : rows) {
+    if (rows.empty()) return;
+    const std::vector<float> shrinks = shrinks_of(rows);
+    for (size_t index = 0; index < rows.size(); ++index) {
+      const double weight = shrinks[index] * shrinks[index];
       for (int64_t channel = 0; channel < channels_; ++channel) {
-        const double x = row[channel];
-        sums_[channel] += x;
-        squares_[channel] += x * x;
-        largest_[channel] = std::max(largest_[channel], std::abs(row[channel]));
+        const double x = rows[index][channel];
+        sums_[channel] += weight * x;
+        squares_[channel] += weight * x * x;
+        largest_[channel] = std::max(largest_[channel], shrinks[index] * std::abs(rows[index][channel]));
       }
+      weight_ += weight;
     }
     rows_ += std::ssize(rows);
-    if (!rows.empty()) add_products(rows);
+    add_products(rows, shrinks);
   }
 
   InputMoments finish() {
-    const double share = rows_ == 0 ? 0 : 1.0 / static_cast<double>(rows_);
+    const double share = rows_ == 0 ? 0 : 1 / weight_;
     const auto means_of = [&](const std::vector<double>& totals) {
       std::vector<float> means(totals.size());
       std::ranges::transform(totals, means.begin(), [&](double total) { return static_cast<float>(total * share); });
@@ -63,13 +90,17 @@ class Accumulator {
   }
 
  private:
-  void add_products(const std::vector<std::span<const float>>& rows) {
+  void add_products(const Rows& rows, const std::vector<float>& shrinks) {
     int64_t first = 0;
     for (Tensor& sums : products_) {
       const int64_t width = sums.shape[0];
       const Tensor section = Tensor::allocate(DType::kFloat32, {std::ssize(rows), width});
       auto next = section.elements<float>().begin();
-      for (const auto row : rows) next = std::ranges::copy(row.subspan(first, width), next).out;
+      for (size_t index = 0; index < rows.size(); ++index) {
+        next = std::ranges::transform(rows[index].subspan(first, width), next, [shrink = shrinks[index]](float x) {
+                 return shrink * x;
+               }).out;
+      }
       sums = adder_->run(std::array{NamedTensor{"rows", section}, NamedTensor{"sums", sums}}).front();
       first += width;
     }
@@ -78,6 +109,7 @@ class Accumulator {
   int64_t channels_;
   const Runner* adder_;
   int64_t rows_ = 0;
+  double weight_ = 0;
   std::vector<double> sums_;
   std::vector<double> squares_;
   std::vector<float> largest_;

@@ -67,7 +67,9 @@ ValueId mask_behind(const Graph& graph, const Usage& usage, ValueId value) {
   const TensorType& type = graph.type(real.input);
   const bool is_input = std::ranges::count(graph.body.inputs, real.input) > 0;
   // Token ids would pass too, as in `ids != 0`, but a look-up reads them.
-  const auto looks_up = [&](const Node* reader) { return reader->is("Gather") && reader->inputs[1] == real.input; };
+  const auto looks_up = [&](const Node* reader) {
+    return (reader->is("Gather") || reader->is("GatherQuantized")) && reader->inputs[1] == real.input;
+  };
   if (!is_input || !type.shape || type.rank() != 2) return ValueId::kNone;
   return value != real.input && std::ranges::any_of(usage.readers(real.input), looks_up) ? ValueId::kNone : real.input;
 }

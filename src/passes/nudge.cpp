@@ -52,7 +52,8 @@ ValueId nudge(Builder& b, ValueId x, const Nudge& by) {
 bool is_mask(const Value& input) { return input.name.contains("mask"); }
 
 bool is_look_up(const Rewriter& b, const Node* node) {
-  if (node == nullptr || (!node->is("Gather") && !node->is(ops::kGatherBlockQuantized))) return false;
+  if (node == nullptr || (!node->is("Gather") && !node->is("GatherQuantized") && !node->is(ops::kGatherBlockQuantized)))
+    return false;
   const Node* conversion = b.usage().producer(node->input(0), "DequantizeLinear");
   return b.source().constant((conversion != nullptr ? conversion : node)->input(0)) != nullptr;
 }

@@ -31,7 +31,7 @@ class Widener {
   bool should_widen(const Graph& graph, const Node& node) const {
     // These depend on the very bits of their operands.
     if (node.definition == nullptr || !node.blocks.empty() || node.is("BitCast") || node.is("QuantizeLinear") ||
-        node.is("CastLike") || node.is("QuantizedLinear")) {
+        node.is("CastLike") || node.is("QuantizedLinear") || node.is("GatherQuantized")) {
       return false;
     }
     // These compute nothing, so a table or a cache need not be converted for them.

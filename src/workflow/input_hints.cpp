@@ -45,8 +45,9 @@ std::map<ValueId, IntegerRange> integer_ranges(const Graph& graph, const Nodes& 
   };
   for (const Node* node : nodes | std::views::reverse) {
     if (const bool quantized = node->is(ops::kGatherBlockQuantized);
-        quantized || node->is("Gather") || node->is("GatherElements")) {
-      const int64_t axis = node->attributes.integer(quantized ? "gather_axis" : "axis");
+        quantized || node->is("Gather") || node->is("GatherElements") || node->is("GatherQuantized")) {
+      const int64_t axis =
+          node->is("GatherQuantized") ? 0 : node->attributes.integer(quantized ? "gather_axis" : "axis");
       const int64_t rows = size_of(graph, node->input(0), axis).value().value_or(0);
       if (rows > 0) narrow(node->input(1), {0, rows - 1, "the table that it indexes"});
     }

@@ -6,6 +6,7 @@
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "formats/onnx/reader.h"
+#include "ir/ops/gather_quantized.h"
 #include "ir/ops/ort_quantized.h"
 #include "ir/ops/quantized_linear.h"
 #include "measure/weights.h"
@@ -102,6 +103,9 @@ std::map<const Value*, int64_t> quantized_operands(const Graph& graph) {
       const int64_t count = checked_multiply(graph.type(node.input(0)).fixed(-1), graph.type(node.input(1)).fixed(0));
       note(node, ops::kLinearWeight, count,
            {ops::kLinearScales, ops::kLinearZeroPoints, ops::kLinearCentre, ops::kLinearFactors});
+    } else if (node.is("GatherQuantized")) {
+      const int64_t count = checked_multiply(graph.type(node.input(0)).fixed(0), node.attributes.integer("width"));
+      note(node, ops::kGatherTable, count, {ops::kGatherScales, ops::kGatherFactors});
     } else if (node.is(ops::kMatMulNBits)) {
       note(node, 1, checked_multiply(node.attributes.integer("K"), node.attributes.integer("N")), {2, 3, 4});
     } else if (node.is(ops::kGatherBlockQuantized) && graph.constant(node.input(0))) {

@@ -19,6 +19,7 @@ std::vector<Operator> determinant();
 std::vector<Operator> einsum();
 std::vector<Operator> fourier();
 std::vector<Operator> gather();
+std::vector<Operator> gather_quantized();
 std::vector<Operator> linear_attention();
 std::vector<Operator> logic();
 std::vector<Operator> losses();
@@ -63,6 +64,7 @@ inline constexpr std::array kFamilies = {
     einsum,
     fourier,
     gather,
+    gather_quantized,
     linear_attention,
     logic,
     losses,

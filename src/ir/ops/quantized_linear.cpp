@@ -18,28 +18,10 @@ void expect_floats(const TensorType& type, const Shape& shape) {
   expect_shape(type, shape);
 }
 
-void check_weight(const TypeQuery& query, int64_t depth) {
-  const TensorType& weight = query.inputs[kLinearWeight];
-  const bool integers = weight.dtype == DType::kUint8;
-  if (!integers && weight.dtype != DType::kFloat16 && weight.dtype != DType::kBFloat16) {
-    fail("expected a weight of uint8, float16 or bfloat16, got {}", weight);
-  }
-  if (query.inputs[kLinearScales].present() != integers || (query.inputs[kLinearZeroPoints].present() && !integers)) {
-    fail("integer weights need scales, and others take neither those nor zero points");
-  }
-  const Shape per_block = {weight.dim(0), depth / block_of(query.attributes, "block_size", depth)};
-  expect_floats(query.inputs[kLinearScales], per_block);
-  expect_floats(query.inputs[kLinearZeroPoints], per_block);
-}
-
 void check_activations(const Attributes& attributes, int64_t depth) {
   const std::string& type = attributes.string("activations");
   if (type != "float32" && type != "bfloat16" && type != "int8") fail("there are no activations of type '{}'", type);
-  const int64_t rotation = attributes.integer("rotation");
-  if (rotation > kLargestRotation || !std::has_single_bit(static_cast<uint64_t>(rotation)) || rotation < 1 ||
-      depth % rotation != 0) {
-    fail("the rotation {} is not a power of two of at most {} that divides {}", rotation, kLargestRotation, depth);
-  }
+  rotation_of(attributes, depth);
   const int64_t limit = attributes.integer("norm_limit");
   if (limit < 0 || (block_of(attributes, "activation_block", depth) % kDepthStep != 0 && limit > 0)) {
     fail("a norm limit must be positive, and needs blocks of whole strands");
@@ -56,7 +38,7 @@ Types infer(const TypeQuery& query) {
   if (width < 1 || width > depth || depth % kDepthStep != 0) {
     fail("the weight's depth is {}, but must be a multiple of {} that holds a row of {}", depth, kDepthStep, x);
   }
-  check_weight(query, depth);
+  check_weight(query.attributes, weight, query.inputs[kLinearScales], query.inputs[kLinearZeroPoints]);
   check_activations(query.attributes, depth);
   expect_floats(query.inputs[kLinearBias], {weight.dim(0)});
   expect_floats(query.inputs[kLinearCentre], {width});
@@ -154,14 +136,57 @@ bool is_linear(const Node& node) { return node.is("Linear") || node.is("Quantize
 int64_t weight_depth(const Attributes& attributes, const TensorType& weight) {
   if (weight.dtype != DType::kUint8) return weight.fixed(1);
   const int64_t bits = attributes.integer("bits");
-  if (bits != 4 && bits != 8) fail("integer weights have 4 or 8 bits, not {}", bits);
-  return weight.fixed(1) * (8 / bits);
+  if (!is_weight_width(bits)) fail("integer weights have 4, 5, 6 or 8 bits, not {}", bits);
+  if (weight.fixed(1) * 8 % bits != 0) fail("a row of {} holds no whole number of {}-bit weights", weight, bits);
+  return weight.fixed(1) * 8 / bits;
 }
 
 int64_t block_of(const Attributes& attributes, std::string_view name, int64_t depth) {
   const int64_t block = attributes.integer(name);
   if (block < 0 || (block > 0 && depth % block != 0)) fail("{} is {}, which does not divide {}", name, block, depth);
   return block == 0 ? depth : block;
+}
+
+void check_weight(const Attributes& attributes, const TensorType& weight, const TensorType& scales,
+                  const TensorType& zero_points) {
+  const bool integers = weight.dtype == DType::kUint8;
+  if (!integers && weight.dtype != DType::kFloat16 && weight.dtype != DType::kBFloat16) {
+    fail("expected a weight of uint8, float16 or bfloat16, got {}", weight);
+  }
+  if (scales.present() != integers || (zero_points.present() && !integers)) {
+    fail("integer weights need scales, and others take neither those nor zero points");
+  }
+  const int64_t depth = weight_depth(attributes, weight);
+  const Shape per_block = {weight.dim(0), depth / block_of(attributes, "block_size", depth)};
+  expect_floats(scales, per_block);
+  expect_floats(zero_points, per_block);
+}
+
+int64_t rotation_of(const Attributes& attributes, int64_t depth) {
+  const int64_t rotation = attributes.integer("rotation");
+  if (rotation > kLargestRotation || !std::has_single_bit(static_cast<uint64_t>(rotation)) || rotation < 1 ||
+      depth % rotation != 0) {
+    fail("the rotation {} is not a power of two of at most {} that divides {}", rotation, kLargestRotation, depth);
+  }
+  return rotation;
+}
+
+void rotate(std::span<float> values, int64_t size, int64_t run) {
+  for (int64_t half = run; half < size * run; half *= 2) {
+    for (int64_t start = 0; start < std::ssize(values); start += 2 * half) {
+      for (int64_t at = start; at < start + half; ++at) {
+        const float other = values[at + half];
+        values[at + half] = values[at] - other;
+        values[at] += other;
+      }
+    }
+  }
+}
+
+ValueId rotated(Builder& b, ValueId x, int64_t size) {
+  if (size == 1) return x;
+  const int64_t depth = b.type(x).fixed(-1);
+  return regrouped(b, b.op("MatMul", {regrouped(b, x, 1, {depth / size, size}), hadamard(b, size)}), 2, {depth});
 }
 
 ValueId transformed_input(Builder& b, const Attributes& attributes, const Values& inputs) {
@@ -175,10 +200,7 @@ ValueId transformed_input(Builder& b, const Attributes& attributes, const Values
     pads.back() = missing;
     x = b.op("Pad", {x, b.integers(pads)});
   }
-  const int64_t rotation = attributes.integer("rotation");
-  if (rotation == 1) return x;
-  const ValueId groups = regrouped(b, x, 1, {depth / rotation, rotation});
-  return regrouped(b, b.op("MatMul", {groups, hadamard(b, rotation)}), 2, {depth});
+  return rotated(b, x, attributes.integer("rotation"));
 }
 
 std::vector<Operator> quantized_linear() {

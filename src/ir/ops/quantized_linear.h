@@ -5,8 +5,8 @@
 //
 // The weight is [N, depth] in fp16 or bf16, or unsigned integers of `bits` bits in uint8 [N, depth * bits / 8]. Those
 // stand for (q - zero point) * scale, where both are fp32 [N, blocks], a block is `block_size` of the depth or with 0
-// all of it, and the zero point is by default 2^(bits - 1). Of each eight 4-bit weights, the first four are the low
-// halves of four bytes, and the others their high halves. The depth is a multiple of 32, and at least K.
+// all of it, and the zero point is by default 2^(bits - 1). ir/ops/weight_codes.h says where in its row each one lies.
+// The depth is a multiple of 32, and at least K.
 //
 // The input becomes (x - centre) * factors, and is padded with zeros to the depth. Each `rotation` of its elements are
 // then multiplied by Sylvester's Hadamard matrix of ones and minus ones, which spreads an outlier over all of them.
@@ -16,7 +16,10 @@
 // its largest magnitude over 127. A `norm_limit` above 0 widens the step until it is also at least each pair's sum over
 // 127, and each strand's norm over that limit. The two strands of 32 elements are their even and their odd pairs. A
 // CPU with no dot product of bytes can then add up a strand's products in 16 bits.
+#include <span>
+
 #include "ir/operator.h"
+#include "ir/ops/weight_codes.h"
 
 namespace burnish::ops {
 
@@ -30,8 +33,6 @@ enum QuantizedLinearInput : uint8_t {
   kLinearFactors,
 };
 
-/// What every depth is a multiple of, and the elements of two strands.
-constexpr int64_t kDepthStep = 32;
 constexpr float kLargestByte = 127;
 /// Keeps a step's inverse finite, and any element that counts clear of underflow when it is squared.
 constexpr float kLeastStep = 1e-18F;
@@ -46,18 +47,17 @@ int64_t weight_depth(const Attributes& attributes, const TensorType& weight);
 /// that.
 int64_t block_of(const Attributes& attributes, std::string_view name, int64_t depth);
 
-/// Puts the `index`th weight of a row where the operator reads it. The row starts as zeros.
-inline void put_weight(uint8_t* row, int64_t index, int64_t bits, uint8_t value) {
-  if (bits == 8) {
-    row[index] = value;
-  } else {
-    row[index / 8 * 4 + index % 4] |= value << (index & 4);
-  }
-}
+/// Fails unless these are a weight, its scales and its zero points.
+void check_weight(const Attributes& attributes, const TensorType& weight, const TensorType& scales,
+                  const TensorType& zero_points);
 
-inline uint8_t get_weight(const uint8_t* row, int64_t index, int64_t bits) {
-  return bits == 8 ? row[index] : (row[index / 8 * 4 + index % 4] >> (index & 4)) & 0xF;
-}
+/// The attribute `rotation`. Fails unless it suits the depth.
+int64_t rotation_of(const Attributes& attributes, int64_t depth);
+
+/// Times Sylvester's Hadamard matrix, for each `size` runs of `run` elements.
+void rotate(std::span<float> values, int64_t size, int64_t run = 1);
+/// The same for each `size` elements of the last axis, in plain operators.
+ValueId rotated(Builder& b, ValueId x, int64_t size);
 
 /// A QuantizedLinear's input after its centre, factors, padding and rotation, in plain operators.
 ValueId transformed_input(Builder& b, const Attributes& attributes, const Values& inputs);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
+#include <numeric>
 
 #include "base/arithmetic.h"
 #include "ir/ops/quantized_linear.h"
@@ -75,7 +75,7 @@ class Rounder {
         block_(format.block_size == 0 ? depth_ : format.block_size),
         highest_(static_cast<float>((1 << (format.bits - 1)) - 1)),
         // The extra negative level is worth having only where levels are few.
-        lowest_(format.bits == 4 ? -highest_ - 1 : -highest_),
+        lowest_(format.bits < 8 ? -highest_ - 1 : -highest_),
         result_{Tensor::allocate(DType::kUint8, {rows_, depth_ * format.bits / 8}),
                 Tensor::allocate(DType::kFloat32, {rows_, depth_ / block_})} {}
 
@@ -98,29 +98,41 @@ class Rounder {
 
   float level_of(float steps) const { return nearest(std::clamp(steps, lowest_, highest_)); }
 
-  // With few levels, clipping the largest weight can pay.
-  float best_narrow_scale(std::span<const float> block, float extreme) const {
-    float best = extreme / lowest_;
-    float least_error = std::numeric_limits<float>::infinity();
-    for (const float shrink : {1.0F, 0.95F, 0.9F, 0.85F, 1.1F}) {
-      const float scale = shrink * extreme / lowest_;
-      float error = 0;
-      for (const float weight : block) {
-        const float steps = weight / scale;
-        const float miss = (steps - level_of(steps)) * shrink;
-        error += miss * miss;
+  float error_of(std::span<const float> block, float scale) const {
+    constexpr int64_t kPartials = 8;
+    std::array<float, kPartials> errors{};
+    const float inverse = 1 / scale;
+    for (const float* weights = block.data(); weights != block.data() + block.size(); weights += kPartials) {
+#pragma GCC unroll 8
+      for (int64_t lane = 0; lane < kPartials; ++lane) {
+        const float miss = weights[lane] - level_of(weights[lane] * inverse) * scale;
+        errors[lane] += miss * miss;
       }
-      if (error < least_error) best = scale;
-      least_error = std::min(error, least_error);
     }
-    return best;
+    return std::accumulate(errors.begin(), errors.end(), 0.0F);
+  }
+
+  // With few levels, clipping the largest weights can pay.
+  float best_narrow_scale(std::span<const float> block, float extreme) const {
+    // In deviations, the step that rounds a normal distribution best with 4, 5 and 6 bits (Max, 1960).
+    constexpr std::array kNormalSteps = {0.335F, 0.188F, 0.104F};
+    const float whole = extreme / lowest_;
+    std::array scales = {whole, 0.95F * whole, 0.9F * whole, 0.85F * whole, 1.1F * whole};
+    if (format_.block_size == 0) {
+      const float square = dot(block.data(), block.data(), std::ssize(block)) / static_cast<float>(block.size());
+      const float normal = std::copysign(kNormalSteps[format_.bits - 4] * std::sqrt(square), whole);
+      if (std::isnormal(normal)) scales = {whole, 0.9F * whole, normal, 1.1F * normal, (normal + whole) / 2};
+    }
+    std::array<float, scales.size()> errors{};
+    std::ranges::transform(scales, errors.begin(), [&](float scale) { return error_of(block, scale); });
+    return scales[std::ranges::min_element(errors) - errors.begin()];
   }
 
   float scale_of(std::span<const float> block) const {
     if (!std::ranges::all_of(block, [](float weight) { return std::isfinite(weight); })) return std::nanf("");
     const float extreme = *std::ranges::max_element(block, {}, [](float weight) { return std::abs(weight); });
     if (std::abs(extreme) < ops::kLeastStep) return ops::kLeastStep;
-    if (format_.bits == 4) return best_narrow_scale(block, extreme);
+    if (format_.bits < 8) return format_.coarseness * best_narrow_scale(block, extreme);
     float scale = std::abs(extreme) / highest_;
     for (int64_t strand = 0; format_.norm_limit > 0 && strand < strand_count(block); ++strand) {
       scale = std::max(scale, std::sqrt(strand_square(block, strand)) / static_cast<float>(format_.norm_limit - 1));
@@ -195,10 +207,10 @@ class Rounder {
 
 // With covariance = U U' for an upper triangular U, the output's error is |U' e|^2. Its term for a channel involves
 // only that channel and earlier ones, so each is rounded to cancel its own term.
-void covariance_to_feedback(const TensorView& covariance) {
+void covariance_to_feedback(const TensorView& covariance, int64_t rows) {
   // Samples show only some of the directions that inputs take, and the others must not be given all the error.
-  constexpr float kDamping = 0.1F;
   const int64_t size = covariance.shape[0];
+  const float kDamping = getenv("X_DAMP") ? atof(getenv("X_DAMP")) : 0.1F + 0 * rows;
   const std::span<float> all = covariance.elements<float>();
   const auto at = [&](int64_t row, int64_t column) -> float& { return all[row * size + column]; };
   float damping = 0;

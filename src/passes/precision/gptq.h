@@ -16,6 +16,8 @@ struct IntegerFormat {
   int64_t block_size = 0;
   /// Above zero, the largest norm that the integers of any strand may have; see ir/ops/quantized_linear.h.
   int64_t norm_limit = 0;
+  /// Times the best step, for an error that is easier to measure.
+  float coarseness = 1;
 };
 
 /// In QuantizedLinear's layout, with the default zero point.
@@ -25,8 +27,8 @@ struct IntegerWeights {
 };
 
 /// Turns the inputs' covariance over one section into what `round_weights` takes, in place: below the diagonal, how
-/// much of each earlier channel's error a channel takes on.
-void covariance_to_feedback(const TensorView& covariance);
+/// much of each earlier channel's error a channel takes on. `rows` of input went into it.
+void covariance_to_feedback(const TensorView& covariance, int64_t rows);
 
 /// Of fp32 [N, depth]. `feedback` has a matrix for each section of the depth; with none, each goes to the nearest
 /// level.

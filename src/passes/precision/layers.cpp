@@ -49,6 +49,13 @@ std::string name_of(const Graph& graph, const Layer& layer) {
   return join(names);
 }
 
+const Node* linear_of(const Graph& graph, const ConstantPtr& weight) {
+  const auto found = std::ranges::find_if(graph.body.nodes, [&](const Node& node) {
+    return kind_of(graph, node) == Layer::Kind::kLinear && graph.constant(node.inputs[1]) == weight;
+  });
+  return found == graph.body.nodes.end() ? nullptr : &*found;
+}
+
 }  // namespace
 
 std::vector<Layer> layers_of(const Graph& graph) {
@@ -67,6 +74,7 @@ std::vector<Layer> layers_of(const Graph& graph) {
   std::map<std::string, int> uses;
   for (Layer& layer : layers) {
     layer.name = name_of(graph, layer);
+    if (layer.kind == Layer::Kind::kTable) layer.tied = linear_of(graph, graph.constant(layer.input));
     if (const int count = ++uses[layer.name]; count > 1) layer.name += text(" ({})", count);
   }
   return layers;

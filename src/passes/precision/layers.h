@@ -21,6 +21,8 @@ struct Layer {
   std::vector<const Node*> nodes;
   /// How many weights they have.
   int64_t weights = 0;
+  /// For a table, a Linear that multiplies by it, or null.
+  const Node* tied = nullptr;
 };
 
 /// Those outside subgraphs, in order. They point into `graph`.

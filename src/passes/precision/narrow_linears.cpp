@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
-#include <set>
 
 #include "base/interrupt.h"
 #include "ir/ops/quantized_linear.h"
@@ -22,17 +21,21 @@ constexpr int64_t kLeastRowsOfMean = 8;
 constexpr int64_t kActivationNormLimit = 160;
 constexpr int64_t kWeightNormLimit = 202;
 
-/// Times Sylvester's Hadamard matrix, for each `size` runs of `run` elements.
-void rotate(std::span<float> values, int64_t size, int64_t run = 1) {
-  for (int64_t half = run; half < size * run; half *= 2) {
-    for (int64_t start = 0; start < std::ssize(values); start += 2 * half) {
-      for (int64_t at = start; at < start + half; ++at) {
-        const float other = values[at + half];
-        values[at + half] = values[at] - other;
-        values[at] += other;
-      }
-    }
-  }
+using ops::rotate;
+
+ConstantPtr weight_of(const Graph& graph, const Node& node) {
+  return graph.constant(node.inputs[node.is("Gather") ? 0 : 1]);
+}
+
+int64_t bits_of(const LinearFormat& format) { return format.bits > 0 ? format.bits : bit_width(format.weights); }
+
+int64_t depth_of(int64_t width, const LinearFormat& format) {
+  return round_up(width, std::max(format.block_size, ops::kDepthStep));
+}
+
+// Those whose weights differ.
+std::span<const Node* const> owners_of(const Layer& layer) {
+  return std::span(layer.nodes).first(layer.kind == Layer::Kind::kTable ? 1 : layer.nodes.size());
 }
 
 ConstantPtr vector_of(const std::vector<float>& values) {
@@ -46,7 +49,7 @@ Tensor zeros(DType dtype, const Extents& shape) {
 }
 
 NarrowLinear as_floats(const Graph& graph, const Node& linear, const LinearFormat& format) {
-  ConstantPtr weight = Constant::cast(graph.constant(linear.inputs[1]), format.weights);
+  ConstantPtr weight = Constant::cast(weight_of(graph, linear), format.weights);
   if (const int64_t missing = round_up(weight->columns(), ops::kDepthStep) - weight->columns(); missing > 0) {
     weight = Constant::concatenated({weight, Constant::of(zeros(format.weights, {weight->rows(), missing}))}, 1);
   }
@@ -62,16 +65,17 @@ class LayerQuantizer {
         format_(format),
         pool_(pool),
         width_(graph.type(layer.input).fixed(-1)),
-        depth_(round_up(width_, std::max(format.block_size, ops::kDepthStep))),
+        depth_(depth_of(width_, format)),
         block_(format.block_size > 0 ? format.block_size : std::gcd(depth_, kLargestRotation)),
         rotation_(format.rotates ? block_ : 1) {
     if (moments != nullptr && moments->rows > 0) {
       if (moments->rows >= kLeastRowsOfMean) centre_ = moments->mean;
-      factors_ = equalizing_factors(graph, layer, *moments,
-                                    format.rotates && !centre_.empty() ? Balance::kDeviation : Balance::kLargest);
+      factors_ = equalizing_factors(
+          graph, layer, *moments,
+          (format.rotates || getenv("X_DEV")) && !centre_.empty() ? Balance::kDeviation : Balance::kLargest);
     }
     if (format.rotates) flip_signs();
-    if (!centre_.empty()) make_feedback(moments->products);
+    if (!centre_.empty()) make_feedback(*moments);
     centre_constant_ = vector_of(centre_);
     factors_constant_ = vector_of(factors_);
     // A norm has its whole row at hand, and one step for a row makes the fastest product.
@@ -80,7 +84,7 @@ class LayerQuantizer {
   }
 
   NarrowLinear quantize(const Node& linear) const {
-    const ConstantPtr source = graph_.constant(linear.inputs[1]);
+    const ConstantPtr source = weight_of(graph_, linear);
     const Tensor weights = zeros(DType::kFloat32, {source->rows(), depth_});
     source->read({0, source->rows(), 0, width_}, weights.bytes(), depth_);
     source->release();
@@ -91,7 +95,9 @@ class LayerQuantizer {
 
     const bool rounds_input = format_.activations == DType::kInt8;
     const bool bounded = rounds_input && format_.block_size == 0;
-    const IntegerFormat integers{bit_width(format_.weights), format_.block_size, bounded ? kWeightNormLimit : 0};
+    const int64_t bits = bits_of(format_);
+    const IntegerFormat integers{bits, format_.block_size, bounded && bits == 8 ? kWeightNormLimit : 0,
+                                 format_.coarseness};
     const IntegerWeights rounded = round_weights(weights, integers, feedback_, pool_);
     return {{{"activation_block", rounds_input && !by_row_ ? block_ : 0},
              {"activations", to_string(format_.activations)},
@@ -112,7 +118,8 @@ class LayerQuantizer {
   }
 
   // From the covariance of the input as the weights will see it.
-  void make_feedback(const std::vector<Tensor>& products) {
+  void make_feedback(const InputMoments& moments) {
+    const std::vector<Tensor>& products = moments.products;
     const int64_t section = section_width(width_);
     for (int64_t first = 0; first < section * std::ssize(products); first += section) {
       const int64_t size = std::min(section, depth_ - first);
@@ -132,7 +139,7 @@ class LayerQuantizer {
       }
       rotate(covariance, rotation_);
       rotate(covariance, rotation_, size);
-      covariance_to_feedback(feedback_[index]);
+      covariance_to_feedback(feedback_[index], moments.rows);
     });
   }
 
@@ -171,6 +178,33 @@ class LayerQuantizer {
   std::vector<Tensor> feedback_;
 };
 
+ValueId build_linear(Rewriter& b, const Node& node, const NarrowLinear& narrow) {
+  constexpr std::array kSuffixes = {"", ".bias", ".scales", ".zero_points", ".centre", ".factors"};
+  const std::string& name = b.source()[node.inputs[1]].name;
+  Values inputs = {b.mapped(node.inputs[0])};
+  for (size_t index = 0; index < narrow.constants.size(); ++index) {
+    const ConstantPtr& constant = narrow.constants[index];
+    inputs.push_back(constant ? b.constant(constant, name + kSuffixes[index]) : ValueId::kNone);
+  }
+  return b.op("QuantizedLinear", inputs, narrow.attributes);
+}
+
+ValueId build_look_up(Rewriter& b, const Node& node, const NarrowLinear& narrow) {
+  const std::string& name = b.source()[node.inputs[0]].name;
+  const auto operand = [&](ops::QuantizedLinearInput input, const char* suffix) {
+    const ConstantPtr& constant = narrow.constants[input - 1];
+    return constant ? b.constant(constant, name + suffix) : ValueId::kNone;
+  };
+  Attributes attributes = {{"width", weight_of(b.source(), node)->columns()}};
+  for (const char* setting : {"bits", "block_size", "rotation"}) {
+    if (const auto* value = narrow.attributes.find(setting)) attributes.set(setting, *value);
+  }
+  return b.op("GatherQuantized",
+              {operand(ops::kLinearWeight, ""), b.mapped(node.inputs[1]), operand(ops::kLinearScales, ".scales"),
+               operand(ops::kLinearFactors, ".factors")},
+              attributes);
+}
+
 }  // namespace
 
 NarrowLinears narrow_layer(const Graph& graph, const Layer& layer, const LinearFormat& format,
@@ -178,27 +212,36 @@ NarrowLinears narrow_layer(const Graph& graph, const Layer& layer, const LinearF
   check_interrupt();
   NarrowLinears made;
   if (is_floating(format.weights)) {
-    for (const Node* linear : layer.nodes) made[linear] = as_floats(graph, *linear, format);
-    return made;
+    for (const Node* node : owners_of(layer)) made[node] = as_floats(graph, *node, format);
+  } else {
+    const LayerQuantizer quantizer(graph, layer, format, moments, pool);
+    for (const Node* node : owners_of(layer)) made[node] = quantizer.quantize(*node);
   }
-  const LayerQuantizer quantizer(graph, layer, format, moments, pool);
-  for (const Node* linear : layer.nodes) made[linear] = quantizer.quantize(*linear);
+  for (const Node* node : layer.nodes) made.try_emplace(node, made.at(layer.nodes.front()));
   return made;
 }
 
+int64_t narrow_bytes(const Graph& graph, const Layer& layer, const LinearFormat& format) {
+  const int64_t width = graph.type(layer.input).fixed(-1);
+  const int64_t depth = depth_of(width, format);
+  const int64_t rows = layer.weights / width;
+  const int64_t scales = format.block_size == 0 ? 1 : depth / format.block_size;
+  // A bias for each row, and a centre and a factor for each channel.
+  return rows * depth * bits_of(format) / 8 + byte_size(DType::kFloat32, rows * (scales + 1) + 2 * width);
+}
+
 Graph with_narrow_linears(const Graph& graph, std::span<const Layer* const> chosen, const NarrowLinears& made) {
-  constexpr std::array kSuffixes = {"", ".bias", ".scales", ".zero_points", ".centre", ".factors"};
-  std::set<const Node*> nodes;
-  for (const Layer* layer : chosen) nodes.insert(layer->nodes.begin(), layer->nodes.end());
+  // By each node to replace, the one whose weights it gets.
+  std::map<const Node*, const Node*> owners;
+  for (const Layer* layer : chosen) {
+    if (layer->tied != nullptr && layer_with(chosen, *layer->tied) == nullptr) continue;
+    for (const Node* node : layer->nodes) owners[node] = layer->tied != nullptr ? layer->tied : node;
+  }
   return rewrite(graph, [&](Rewriter& b, const Node& node) {
-    if (!nodes.contains(&node) || !made.contains(&node)) return false;
-    const auto& [attributes, constants] = made.at(&node);
-    const std::string& name = graph[node.inputs[1]].name;
-    Values inputs = {b.mapped(node.inputs[0])};
-    for (size_t index = 0; index < constants.size(); ++index) {
-      inputs.push_back(constants[index] ? b.constant(constants[index], name + kSuffixes[index]) : ValueId::kNone);
-    }
-    b.replace(node, {b.op("QuantizedLinear", inputs, attributes)});
+    const auto owner = owners.find(&node);
+    if (owner == owners.end() || !made.contains(owner->second)) return false;
+    const NarrowLinear& narrow = made.at(owner->second);
+    b.replace(node, {node.is("Gather") ? build_look_up(b, node, narrow) : build_linear(b, node, narrow)});
     return true;
   });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Turning Linears into QuantizedLinears.
+// Turning Linears into QuantizedLinears, and the Gathers of tables into GatherQuantizeds.
 #include <array>
 #include <map>
 
@@ -19,6 +19,10 @@ struct LinearFormat {
   /// row of weights has one scale, and both sides are bounded so that any CPU multiplies them at full speed.
   int64_t block_size = 0;
   bool rotates = true;
+  /// Above zero, integer weights have this many, and not their type's.
+  int64_t bits = 0;
+  /// See IntegerFormat.
+  float coarseness = 1;
 };
 
 /// A QuantizedLinear but for its first input.
@@ -27,7 +31,7 @@ struct NarrowLinear {
   std::array<ConstantPtr, 6> constants;
 };
 
-/// By the Linear that each stands for.
+/// By the Linear or Gather that each stands for.
 using NarrowLinears = std::map<const Node*, NarrowLinear>;
 
 /// Integers are computed now. With `moments` their input is centred and equalized, and with products there too they are
@@ -35,7 +39,11 @@ using NarrowLinears = std::map<const Node*, NarrowLinear>;
 NarrowLinears narrow_layer(const Graph& graph, const Layer& layer, const LinearFormat& format,
                            const InputMoments* moments, ThreadPool& pool);
 
-/// The graph with the Linears of the `chosen` layers replaced from `made`, where that has them.
+/// What the integers of `narrow_layer` take in a file, with all that goes with them.
+int64_t narrow_bytes(const Graph& graph, const Layer& layer, const LinearFormat& format);
+
+/// The graph with the nodes of the `chosen` layers replaced from `made`, where that has them. A tied table reads the
+/// weights of its Linear, so it is left alone unless that is replaced too.
 Graph with_narrow_linears(const Graph& graph, std::span<const Layer* const> chosen, const NarrowLinears& made);
 
 }  // namespace burnish

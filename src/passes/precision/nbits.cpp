@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/arithmetic.h"
+#include "ir/ops/gather_quantized.h"
 #include "ir/ops/ort_quantized.h"
 #include "ir/ops/quantized_linear.h"
 #include "ir/rewriter.h"
@@ -64,8 +65,52 @@ ConstantPtr zero_points_for(const ConstantPtr& given, const Blocks& blocks) {
 class Speller {
  public:
   bool spell(Rewriter& b, const Node& node) {
+    const bool looks_up = node.is("GatherQuantized");
+    if (!looks_up && !node.is("QuantizedLinear")) return false;
+    if (!b.source().type(node.output()).shape || node.attributes.integer("bits") % 4 != 0) return false;
+    return looks_up ? spell_look_up(b, node) : spell_product(b, node);
+  }
+
+ private:
+  struct Spelled {
+    ConstantPtr weight, scales, zero_points;
+  };
+
+  const Spelled& spelled_as(const Blocks& blocks, const ConstantPtr& weight, const ConstantPtr& scales,
+                            const ConstantPtr& zeros) {
+    Spelled& spelled = spelled_[{weight, scales, zeros, blocks.size}];
+    if (!spelled.weight) {
+      spelled = {repacked(weight, blocks), subdivided(scales, blocks),
+                 zeros ? zero_points_for(zeros, blocks) : nullptr};
+    }
+    return spelled;
+  }
+
+  bool spell_look_up(Rewriter& b, const Node& node) {
     const Graph& graph = b.source();
-    if (!node.is("QuantizedLinear") || !graph.type(node.output()).shape) return false;
+    const ConstantPtr table = graph.constant(node.inputs[ops::kGatherTable]);
+    const ConstantPtr scales = graph.constant(node.input(ops::kGatherScales));
+    if (!table || !scales) return false;
+    const ops::StoredRow row(node.attributes, graph.type(node.inputs[ops::kGatherTable]));
+    const int64_t size = std::gcd(row.block, kLargestBlock);
+    if (size < kLeastBlock) return false;
+    const Blocks blocks{table->rows(), row.depth / size, size, row.bits};
+    const Spelled& spelled = spelled_as(blocks, table, scales, nullptr);
+    const std::string& name = graph[node.inputs[ops::kGatherTable]].name;
+    const ValueId indices = b.mapped(node.inputs[ops::kGatherIndices]);
+    const ValueId each_scale =
+        b.op("Reshape", {b.constant(spelled.scales, name + ".scales"), b.integers({blocks.rows, blocks.count, 1})});
+    const ValueId pieces = b.op(ops::kGatherBlockQuantized, {b.constant(spelled.weight, name), indices, each_scale},
+                                {{"bits", blocks.bits}, {"block_size", size}, {"quantize_axis", 2}});
+    Integers shape(b.type(indices).rank(), 0);
+    shape.push_back(row.depth);
+    const ValueId rows = b.op("Reshape", {pieces, b.integers(shape)});
+    b.replace(node, {ops::restored_rows(b, node.attributes, rows, b.mapped(node.input(ops::kGatherFactors)))});
+    return true;
+  }
+
+  bool spell_product(Rewriter& b, const Node& node) {
+    const Graph& graph = b.source();
     const ConstantPtr weight = graph.constant(node.inputs[ops::kLinearWeight]);
     const ConstantPtr scales = graph.constant(node.input(ops::kLinearScales));
     const ConstantPtr zeros = graph.constant(node.input(ops::kLinearZeroPoints));
@@ -78,11 +123,7 @@ class Speller {
     if (rounds) size = std::gcd(size, attributes.integer("activation_block"));
     if (size < kLeastBlock) return false;
     const Blocks blocks{weight->rows(), depth / size, size, attributes.integer("bits")};
-    Spelled& spelled = spelled_[{weight, scales, zeros, size}];
-    if (!spelled.weight) {
-      spelled = {repacked(weight, blocks), subdivided(scales, blocks),
-                 zeros ? zero_points_for(zeros, blocks) : nullptr};
-    }
+    const Spelled& spelled = spelled_as(blocks, weight, scales, zeros);
     if (zeros && blocks.bits == 8 && is_floating(spelled.zero_points->dtype())) return false;
 
     const Values inputs = b.mapped(node.inputs);
@@ -101,11 +142,6 @@ class Speller {
     b.replace(node, {bias == ValueId::kNone ? product : b.op("Add", {product, bias})});
     return true;
   }
-
- private:
-  struct Spelled {
-    ConstantPtr weight, scales, zero_points;
-  };
 
   /// Weights that several nodes share are written once.
   std::map<std::tuple<ConstantPtr, ConstantPtr, ConstantPtr, int64_t>, Spelled> spelled_;

@@ -35,14 +35,17 @@ class Gemm : public Kernel {
  private:
   const std::optional<RowEncoder>& encoder() const { return panels_.settings().writes; }
   bool gated() const { return panels_.settings().gated; }
-  // A thread's scratch holds widened weights, then results that wait to be encoded or to gate others, and then the
-  // encoder's own.
+  // A thread's scratch holds widened or unpacked weights, then results that wait to be encoded or to gate others, and
+  // then the encoder's own.
   int64_t decoded_bytes() const {
-    return panels_.is_decoded() ? kGemmChunkDepth * panels_.width() * int64_t{sizeof(float)} : 0;
+    if (panels_.is_decoded()) return kGemmChunkDepth * panels_.width() * int64_t{sizeof(float)};
+    return panels_.bits() < 8 ? panels_.depth() * panels_.width() : 0;
   }
-  int64_t held_columns() const {
-    return (encoder() ? panels_.encoded_group() : gated() ? kGemmGroupPanels : 0) * panels_.width();
+  int64_t encoded_columns() const { return encoder() ? panels_.encoded_group() * panels_.width() : 0; }
+  int64_t gate_columns() const {
+    return !gated() ? 0 : encoder() ? encoded_columns() : kGemmGroupPanels / 2 * panels_.width();
   }
+  int64_t held_columns() const { return encoded_columns() + gate_columns(); }
   int64_t held_bytes() const { return kGemmBlockRows * held_columns() * int64_t{sizeof(float)}; }
 
   // `afterwards` is the first chunk of weights that this thread is likely to need after this task.
@@ -65,11 +68,15 @@ class Gemm : public Kernel {
         const TensorView& bias = call.inputs[kFirstMatrixOperand + panel.matrix * kOperandsPerMatrix + kGemmBias];
         const int64_t width = encoder() ? encoder()->layout().depth : output.shape.back();
         const int64_t corner = row * width + panel.column;
+        float* const own = held + (index - first) / (gated() ? 2 : 1) * panels_.width();
+        float* const gates = own + encoded_columns();
         const PanelProduct product{
             .input_stride = depth,
             .rows = rows,
             .depth = std::min(tiling.chunk_depth, depth - k),
-            .output = is_held ? held + (index - first) * panels_.width() : floats(output) + corner,
+            .output = is_gate   ? gates
+                      : is_held ? own
+                                : floats(output) + corner,
             .output_stride = is_held ? held_columns() : width,
             .columns = std::min(panels_.width(), width - panel.column),
             .resume = k > 0,
@@ -79,18 +86,16 @@ class Gemm : public Kernel {
             .upcoming = index + 1 < end ? panels_.words_at(index + 1, k) : next_chunk,
             .upcoming_bits = panels_.bits()};
         if (panels_.reads_encoded()) {
-          multiply_encoded(product, call.inputs[0].bytes() + row * call.inputs[0].shape.back(), panel.weights);
+          multiply_encoded(product, call.inputs[0].bytes() + row * call.inputs[0].shape.back(), panel.weights, scratch);
         } else {
           multiply_floats(product, floats(call.inputs[0]) + row * depth + k, index, k, scratch);
         }
-        if (finishing && gated() && !is_gate) {
-          routines_.gate(product, held + (index - 1 - first) * panels_.width(), held_columns());
-        }
+        if (finishing && gated() && !is_gate) routines_.gate(product, gates, held_columns());
       }
     }
     if (!encoder()) return;
     const int64_t column = panels_[first].column;
-    const int64_t columns = std::min(held_columns(), encoder()->layout().depth - column);
+    const int64_t columns = std::min(encoded_columns(), encoder()->layout().depth - column);
     for (int64_t i = 0; i < rows; ++i) {
       encoder()->encode(held + i * held_columns(), row + i, column, columns, call.outputs[0],
                         scratch + decoded_bytes() + held_bytes());
@@ -107,7 +112,8 @@ class Gemm : public Kernel {
     routines_.multiply_panel(product);
   }
 
-  void multiply_encoded(const PanelProduct& product, const std::byte* input, const NarrowPanel& weights) const {
+  void multiply_encoded(const PanelProduct& product, const std::byte* input, const NarrowPanel& weights,
+                        std::byte* scratch) const {
     narrow_.multiply({.layout = panels_.settings().reads,
                       .input = input,
                       .rows = product.rows,
@@ -118,7 +124,8 @@ class Gemm : public Kernel {
                       .output = product.output,
                       .output_stride = product.output_stride,
                       .columns = product.columns,
-                      .upcoming = static_cast<const std::byte*>(product.upcoming)});
+                      .upcoming = static_cast<const std::byte*>(product.upcoming),
+                      .unpacked = scratch});
   }
 
   const Routines& routines_;

@@ -17,7 +17,7 @@ struct GemmMatrix {
 
 struct GemmSettings {
   std::vector<GemmMatrix> matrices;
-  /// kFloat32, kFloat16, kBFloat16, kUint8 or kUint4.
+  /// kFloat32, kFloat16, kBFloat16, kUint8 or kUint4. For rows of integers, `reads` has the bits of each weight.
   DType weight_type = DType::kFloat32;
   /// Of the input. Where it is plain floats, narrow weights are widened a piece at a time.
   RowLayout reads;
@@ -25,7 +25,7 @@ struct GemmSettings {
   /// Where set, the one output is encoded, in whole blocks, and there is no residual.
   std::optional<RowEncoder> writes;
   /// Where set, there are two matrices of one shape, and one output: activation(the first's) times the second's. There
-  /// is no residual, and nothing is encoded.
+  /// is no residual.
   bool gated = false;
 };
 

@@ -26,7 +26,9 @@ class Panels {
   };
 
   explicit Panels(GemmSettings settings)
-      : settings_(std::move(settings)), bits_(bit_width(settings_.weight_type)), width_(first_shape()[2]) {
+      : settings_(std::move(settings)),
+        bits_(settings_.reads.is_integers() ? settings_.reads.weight_bits : bit_width(settings_.weight_type)),
+        width_(first_shape()[2]) {
     depth_ = first_shape()[1] * bit_width(settings_.matrices.front().weights.dtype) / bits_;
     for (size_t index = 0; index < settings_.matrices.size(); ++index) {
       const auto& [weights, scales, zero_points] = settings_.matrices[index];
@@ -79,7 +81,7 @@ struct Tiling {
     group_panels = panels.settings().writes
                        ? panels.encoded_group()
                        : std::clamp<int64_t>(blocks * panels.count() / (kLeastTasksPerThread * threads), 1, most);
-    if (panels.settings().gated) group_panels = round_up(group_panels, 2);
+    if (panels.settings().gated) group_panels = panels.settings().writes ? 2 * group_panels : round_up(group_panels, 2);
     groups = ceil_div(panels.count(), group_panels);
     tasks = ceil_div(rows, block_rows) * groups;
   }

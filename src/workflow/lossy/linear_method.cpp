@@ -1,39 +1,70 @@
 #include "workflow/lossy/linear_method.h"
 
+#include <algorithm>
+
 #include "base/format.h"
-#include "base/machine.h"
-#include "measure/input_moments.h"
+#include "passes/precision/narrow_caches.h"
 #include "passes/precision/nbits.h"
 #include "passes/precision/tables.h"
 #include "targets/lower.h"
+#include "workflow/lossy/bit_spread.h"
 
 namespace burnish {
 namespace {
 
+// The rest of Q4_0's size is left for the graph, the norms and padding.
+constexpr double kShareForWeights = 0.985;
+
 class LinearMethod : public Method {
  public:
-  LinearMethod(const Workpiece& work, Form form, const LinearFormat& format, std::shared_ptr<LayerMoments> moments)
-      : work_(work), form_(form), format_(format), moments_(std::move(moments)) {}
+  LinearMethod(const Workpiece& work, Form form, const LinearFormat& format, std::shared_ptr<LayerMoments> moments,
+               std::shared_ptr<Sensitivities> sensitivities)
+      : work_(work),
+        form_(form),
+        format_(format),
+        moments_(std::move(moments)),
+        sensitivities_(std::move(sensitivities)) {}
 
   Traits traits() const override {
     const std::string precision = precision_name(format_.weights);
-    return {form_ == Form::kEngine ? "engine-" + precision : text("onnx-{}-blocks", precision), precision, form_,
-            describe()};
+    return {.name = form_ == Form::kEngine ? "engine-" + precision : text("onnx-{}-blocks", precision),
+            .precision = precision,
+            .form = form_,
+            .description = describe(),
+            .spreads_bits = sensitivities_ != nullptr};
   }
 
   bool takes(const Layer& layer) const override {
-    return layer.kind == Layer::Kind::kLinear || (layer.kind == Layer::Kind::kTable && form_ != Form::kEngine);
+    if (layer.kind != Layer::Kind::kTable) return layer.kind == Layer::Kind::kLinear;
+    return form_ != Form::kEngine || layer.tied != nullptr || work_.generates;
+  }
+
+  bool spread_bits(Chosen chosen, double enough) override {
+    std::vector<Claim> claims;
+    for (const Layer* layer : chosen) {
+      if (layer->tied == nullptr) claims.push_back({layer, widths_of(*layer), sensitivities_->of(*layer, chosen)});
+    }
+    const auto most = static_cast<int64_t>(kShareForWeights * static_cast<double>(q4_0_bytes(work_.graph, chosen)));
+    const LayerBits fullest = burnish::spread_bits(claims, most, 0);
+    const LayerBits bits = sensitivities_->are_measured() ? burnish::spread_bits(claims, most, enough) : fullest;
+    for (const auto& [layer, count] : bits) {
+      if (std::exchange(bits_[layer], count) == count) continue;
+      for (const Node* node : layer->nodes) made_.erase(node);
+    }
+    return bits != fullest;
   }
 
   Graph emulate(Chosen chosen) override {
     make(chosen);
     const Graph graph = with_narrow_linears(work_.graph, chosen, made_);
-    return form_ == Form::kEngine ? graph : with_tables(graph, chosen);
+    return form_ == Form::kEngine ? with_narrow_caches(graph) : with_tables(graph, chosen);
   }
 
   Lowered lower(Chosen chosen) override {
     Graph graph = emulate(chosen);
-    return {form_ == Form::kEngine ? std::move(graph) : lower_for_target(spell_as_nbits(graph), work_.target)};
+    Lowered lowered{form_ == Form::kEngine ? std::move(graph) : lower_for_target(spell_as_nbits(graph), work_.target)};
+    if (!bits_.empty()) lowered.notes.push_back(describe_spread());
+    return lowered;
   }
 
  private:
@@ -46,16 +77,55 @@ class LinearMethod : public Method {
     if (format_.rotates) aids.emplace_back("rotated");
     aids.emplace_back(moments_->has_products() ? "rounded by GPTQ" : "rounded to the nearest");
     const std::string scales = format_.block_size == 0 ? "by channel" : text("in blocks of {}", format_.block_size);
-    return text("{} weights {}, int8 activations; {}", weights, scales, join(aids));
+    return text("{} weights {}, int8 activations; {}", sensitivities_ ? "4-bit to 8-bit" : weights, scales, join(aids));
+  }
+
+  std::string describe_spread() const {
+    std::map<int64_t, double> by_width;
+    double weights = 0;
+    double bytes = 0;
+    for (const auto& [layer, bits] : bits_) {
+      by_width[bits] += static_cast<double>(layer->weights);
+      weights += static_cast<double>(layer->weights);
+      bytes += static_cast<double>(narrow_bytes(work_.graph, *layer, format_with(bits)));
+    }
+    std::vector<std::string> shares;
+    shares.reserve(by_width.size());
+    for (const auto& [bits, count] : by_width) shares.push_back(text("{:.0f}% have {}", 100 * count / weights, bits));
+    return text(
+        "The weights of {} take {:.2f} bits each, with their scales: {}. Bits were spread by {}.", traits().name,
+        8 * bytes / weights, join(shares),
+        sensitivities_->are_measured() ? "each layer's measured loss" : "a rule, as no layer's loss was measured");
+  }
+
+  LinearFormat format_with(int64_t bits) const {
+    LinearFormat format = format_;
+    format.bits = bits;
+    return format;
+  }
+
+  std::vector<Width> widths_of(const Layer& layer) const {
+    std::vector<Width> widths;
+    // MatMulNBits has nothing between 4 and 8.
+    for (const int64_t bits : form_ == Form::kEngine ? Integers{4, 5, 6, 8} : Integers{4, 8}) {
+      widths.push_back({bits, narrow_bytes(work_.graph, layer, format_with(bits))});
+    }
+    return widths;
+  }
+
+  // A tied table has none of its own, and `with_tables` rounds those of an ONNX file whose size has no limit.
+  bool needs_weights(const Layer& layer) const {
+    return layer.kind == Layer::Kind::kLinear || (layer.tied == nullptr && (form_ == Form::kEngine || sensitivities_));
   }
 
   void make(Chosen chosen) {
     ThreadPool pool(work_.options.threads);
     for (size_t done = 0; done < chosen.size(); ++done) {
       const Layer& layer = *chosen[done];
-      if (layer.kind != Layer::Kind::kLinear || made_.contains(layer.nodes.front())) continue;
+      if (!needs_weights(layer) || made_.contains(layer.nodes.front())) continue;
       const InputMoments* moments = is_floating(format_.weights) ? nullptr : moments_->of(layer);
-      made_.merge(narrow_layer(work_.graph, layer, format_, moments, pool));
+      const LinearFormat format = bits_.contains(&layer) ? format_with(bits_.at(&layer)) : format_;
+      made_.merge(narrow_layer(work_.graph, layer, format, moments, pool));
       work_.progress.advance(static_cast<double>(done + 1) / static_cast<double>(chosen.size()));
     }
   }
@@ -77,44 +147,17 @@ class LinearMethod : public Method {
   Form form_;
   LinearFormat format_;
   std::shared_ptr<LayerMoments> moments_;
+  std::shared_ptr<Sensitivities> sensitivities_;
+  LayerBits bits_;
   NarrowLinears made_;
 };
 
 }  // namespace
 
-bool LayerMoments::has_products() const {
-  if (measured_) return !measured_->empty() && !measured_->begin()->second.products.empty();
-  int64_t bytes = 0;
-  for (const Layer& layer : work_.layers) {
-    if (layer.kind != Layer::Kind::kLinear) continue;
-    const int64_t channels = work_.graph.type(layer.input).fixed(-1);
-    bytes += byte_size(DType::kFloat32, channels * std::min(channels, section_width(channels)));
-  }
-  return work_.realistic && work_.runs_on_engine && bytes < available_memory() / 2;
-}
-
-const InputMoments* LayerMoments::of(const Layer& layer) {
-  if (!work_.realistic || !work_.runs_on_engine) return nullptr;
-  if (!measured_) {
-    std::vector<const Layer*> linears;
-    Values inputs;
-    for (const Layer& each : work_.layers) {
-      if (each.kind != Layer::Kind::kLinear) continue;
-      linears.push_back(&each);
-      inputs.push_back(each.input);
-    }
-    const TapOptions options{.threads = work_.options.threads,
-                             .on_progress = [&](double done) { work_.progress.advance(done); }};
-    std::vector<InputMoments> moments = input_moments(work_.graph, inputs, work_.calibration, options, has_products());
-    measured_.emplace();
-    for (size_t index = 0; index < linears.size(); ++index) (*measured_)[linears[index]] = std::move(moments[index]);
-  }
-  return &measured_->at(&layer);
-}
-
 std::unique_ptr<Method> linear_method(const Workpiece& work, Form form, const LinearFormat& format,
-                                      std::shared_ptr<LayerMoments> moments) {
-  return std::make_unique<LinearMethod>(work, form, format, std::move(moments));
+                                      std::shared_ptr<LayerMoments> moments,
+                                      std::shared_ptr<Sensitivities> sensitivities) {
+  return std::make_unique<LinearMethod>(work, form, format, std::move(moments), std::move(sensitivities));
 }
 
 std::string precision_name(DType weights) {

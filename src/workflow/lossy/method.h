@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -8,6 +9,7 @@
 #include "measure/taps.h"
 #include "passes/precision/layers.h"
 #include "workflow/forms.h"
+#include "workflow/lossy/exam.h"
 #include "workflow/subject.h"
 
 namespace burnish {
@@ -27,6 +29,10 @@ struct Workpiece {
   /// Before it was simplified and raised, with the names that the user knows.
   const Graph* given = nullptr;
   Target target = find_target("cpu");
+  /// Whether it is a language model or feeds one, so that its speed is mostly a matter of its bytes.
+  bool generates = false;
+  /// A few samples with a runner's answers. Empty where running them once for each layer would take too long.
+  std::function<Exam(const Runner&)> quick_exam;
 };
 
 /// A lossy model, ready for the writer of its form.
@@ -56,12 +62,17 @@ class Method {
     std::string description;
     /// Nodes outside layers are lowered too, and a CPU's runtime may refuse the file, or hide its rounding.
     bool computes_in_half = false;
+    /// It gives sensitive layers more bits, and leaves none in fp32.
+    bool spreads_bits = false;
   };
 
   virtual ~Method() = default;
 
   virtual Traits traits() const = 0;
   virtual bool takes(const Layer& layer) const = 0;
+  /// Gives layers more bits until their loss is likely to be `enough` budgets, or the model has reached its largest
+  /// size. Tells whether there is room for more.
+  virtual bool spread_bits(Chosen /*chosen*/, double /*enough*/) { return false; }
   /// A graph on which the engine gives the answers of `lower(chosen)`, to within rounding. It is asked for once for
   /// each layer when a mix is searched for, so it should compute no weight twice.
   virtual Graph emulate(Chosen chosen) = 0;

@@ -19,9 +19,10 @@ std::vector<std::unique_ptr<Method>> methods_for(const Workpiece& work) {
   const auto wanted = [&](std::string_view precision) { return asked == precision || asked == "auto"; };
   const auto in_form = [&](std::string_view form) { return options.onnx_form == form || options.onnx_form.empty(); };
   const auto moments = std::make_shared<LayerMoments>(work);
+  const auto sensitivities = work.generates ? std::make_shared<Sensitivities>(work, moments) : nullptr;
   std::vector<std::unique_ptr<Method>> methods;
   const auto add = [&](Form form, const LinearFormat& format) {
-    methods.push_back(linear_method(work, form, format, moments));
+    methods.push_back(linear_method(work, form, format, moments, format.weights == kInt4 ? sensitivities : nullptr));
   };
 
   // The engine's inputs and outputs keep their types.
@@ -32,12 +33,13 @@ std::vector<std::unique_ptr<Method>> methods_for(const Workpiece& work) {
     if (has_bf16 ? wanted("bf16") : options.precision == "bf16")
       add(Form::kEngine, {kBFloat16, has_bf16 ? kBFloat16 : kFloat32});
     if (has_bf16 ? options.precision == "fp16" : wanted("fp16")) add(Form::kEngine, {kFloat16, kFloat32});
-    if (wanted("int4")) add(Form::kEngine, {kInt4, kInt8, 32});
+    // For the same bytes, more bits with one scale for each row lose less than small blocks do, and run faster.
+    if (wanted("int4")) add(Form::kEngine, {kInt4, kInt8, work.generates ? 0 : 32});
   }
 
   if (wanted("int8") && in_form("blocks") && options.calibration.empty())
     add(Form::kFusedOnnx, {kInt8, kInt8, 32, false});
-  if (options.precision == "int4") add(Form::kFusedOnnx, {kInt4, kInt8, 32, false});
+  if (options.precision == "int4") add(Form::kFusedOnnx, {kInt4, kInt8, work.generates ? 64 : 32, false});
   // Static int8 is calibrated on the engine.
   if (wanted("int8") && in_form("qdq") && (work.runs_on_engine || !options.onnx_form.empty()))
     methods.push_back(onnx_int8_method(work, Int8Form::kQdq));
@@ -78,7 +80,9 @@ std::string precision_of(const Graph& graph) {
       const bool floats = is_floating(weight->dtype());
       const int64_t width = bits != nullptr && !floats ? std::max<int64_t>(*bits, 1) : bit_width(weight->dtype());
       if (width > 16 && weight->dtype() != DType::kFloat32) continue;
-      counts[floats ? precision_name(weight->dtype()) : text("int{}", width)] += 8 * weight->size_bytes() / width;
+      // Weights of 5 and 6 bits come of asking for 4.
+      const int64_t named = width == 5 || width == 6 ? 4 : width;
+      counts[floats ? precision_name(weight->dtype()) : text("int{}", named)] += 8 * weight->size_bytes() / width;
     }
   });
   const auto most = std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });

@@ -29,6 +29,8 @@ class SamplePlan {
   const Exam& selection(const Runner& baseline) { return exam(selection_, split_.selection, baseline); }
   /// A few of the selection's, to be run once for each layer.
   const Exam& quick(const Runner& baseline) { return exam(quick_, quick_samples_, baseline); }
+  /// The same, with another runner's answers taken as right.
+  Exam quick_against(const Runner& runner) const { return {subject_, samples_, quick_samples_, runner}; }
   const Exam& held_out(const Runner& baseline) { return exam(held_out_, split_.held_out, baseline); }
 
  private:

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "ir/caches.h"
 #include "measure/noise_floor.h"
 #include "measure/weights.h"
 #include "passes/settle_randomness.h"
@@ -23,6 +24,11 @@ namespace {
 constexpr int64_t kLeastRealisticSamples = 32;
 /// int4 loses at least this many times what int8 does: 256 by their steps, less what small blocks win back.
 constexpr double kInt4OverInt8 = 40;
+
+bool generates_text(const Subject& subject) {
+  const auto has_name = [&](ValueId input) { return subject.graph()[input].name.starts_with(kPastPrefix); };
+  return std::ranges::any_of(subject.graph().body.inputs, has_name);
+}
 
 class Trials {
  public:
@@ -44,6 +50,7 @@ class Trials {
               setting.subject.device.target},
         kept_by_user_(layers_kept_by_user(setting.subject.graph(), graph_, work_.layers, setting.subject.options)) {
     for (const Layer& layer : work_.layers) all_layers_.push_back(&layer);
+    work_.generates = generates_text(setting.subject);
   }
 
   std::vector<Entrant> run() {
@@ -116,6 +123,8 @@ class Trials {
     plan_.emplace(setting_.subject, *setting_.samples, all_layers_);
     work_.calibration = plan_->calibration();
     work_.realistic = setting_.samples->realistic();
+    if (plan_->affords_search())
+      work_.quick_exam = [this](const Runner& runner) { return plan_->quick_against(runner); };
   }
 
   void record_split(const Exam& held_out) {
@@ -130,12 +139,12 @@ class Trials {
     if (!work_.realistic) progress_.warn("the loss was measured on made-up inputs; give real ones with --data");
   }
 
-  // Rounding a table gains no speed, so `auto` spends none of the budget on it.
+  // Rounding a table gains no speed, so `auto` spends none of the budget on one, unless it would be stored twice.
   LayerList layers_for(const Method& method) const {
     LayerList layers = all_layers_;
     std::erase_if(layers, [&](const Layer* layer) {
       return !method.takes(*layer) || kept_by_user_.contains(layer) ||
-             (!ordered_ && layer->kind == Layer::Kind::kTable);
+             (!ordered_ && layer->kind == Layer::Kind::kTable && layer->tied == nullptr);
     });
     return layers;
   }
@@ -162,6 +171,8 @@ class Trials {
     return std::ranges::any_of(entrants_, [&](const Entrant& each) { return each.form == form && each.standing(); });
   }
 
+  bool can_grade() const { return plan_ && setting_.baseline != nullptr; }
+
   void try_method(Method& method) {
     const Method::Traits traits = method.traits();
     Entrant entrant(traits.form);
@@ -174,9 +185,14 @@ class Trials {
     progress_.step(text("building {}", traits.name));
     entrant.attempt([&] {
       Mix mix = first_mix(method);
+      const bool has_room = traits.spreads_bits && method.spread_bits(mix.lowered, can_grade() ? plan_->margin() : 0);
       build(entrant, method, mix);
       if (setting_.baseline == nullptr || (!entrant.runner && !work_.runs_on_engine)) return;
-      const bool may_mix = !follows() && is_worth_mixing(entrant, mix);
+      if (has_room && !selection_grade(entrant, method, mix).fits()) {
+        method.spread_bits(mix.lowered, 0);
+        build(entrant, method, mix);
+      }
+      const bool may_mix = !follows() && !traits.spreads_bits && is_worth_mixing(entrant, mix);
       bool selected = may_mix && selection_grade(entrant, method, mix).fits();
       if (may_mix && !selected) {
         progress_.step(text("finding the layers that {} must leave in fp32", traits.name));

@@ -15,6 +15,10 @@ const std::vector<LinearFormat> kFormats = {{},
                                             {.rotates = false},
                                             {.block_size = 64},
                                             {DType::kInt4, DType::kInt8, 32},
+                                            {.weights = DType::kInt4},
+                                            {.bits = 5},
+                                            {.bits = 6},
+                                            {.block_size = 32, .bits = 6},
                                             {DType::kInt4, DType::kFloat32, 32, false},
                                             {DType::kInt8, DType::kFloat32, 0, false},
                                             {DType::kFloat16, DType::kFloat32},
@@ -29,8 +33,9 @@ Graph narrowed(const Graph& graph, const LinearFormat& format) {
   for (const Layer& layer : layers) {
     all.push_back(&layer);
     const size_t width = graph.type(layer.input).fixed(-1);
+    const bool measured = format.activations == DType::kInt8 && layer.kind == Layer::Kind::kLinear;
     const InputMoments moments{100, std::vector(width, 1.0F), std::vector(width, 2.0F), std::vector(width, 3.0F)};
-    made.merge(narrow_layer(graph, layer, format, format.activations == DType::kInt8 ? &moments : nullptr, pool));
+    made.merge(narrow_layer(graph, layer, format, measured ? &moments : nullptr, pool));
   }
   return with_narrow_linears(graph, all, made);
 }
@@ -59,7 +64,7 @@ TEST_P(NarrowKernels, MatchTheDecompositionAtAnySize) {
     for (const LinearFormat& format : kFormats) {
       const Graph graph = narrowed(source, format);
       Engine engine(graph, GetParam());
-      for (const int64_t rows : {1, 5, 14, 104}) {
+      for (const int64_t rows : {1, 4, 5, 104}) {
         SCOPED_TRACE(text("{} x {} x {}, {} by {}", rows, depth, width, format.activations, format.weights));
         const std::vector inputs = {b.floats({rows, depth}), b.floats({rows, width})};
         const std::vector<Tensor> actual = engine.run(inputs);
@@ -72,7 +77,7 @@ TEST_P(NarrowKernels, MatchTheDecompositionAtAnySize) {
 }
 
 TEST_P(NarrowKernels, TakeOffEachBlocksZeroPoint) {
-  for (const int64_t bits : {4, 8}) {
+  for (const int64_t bits : {4, 5, 6, 8}) {
     for (const auto& [activations, block] : {std::pair{"float32", 16}, {"int8", 16}, {"int8", 32}, {"int8", 0}}) {
       RandomGraph b;
       const Extents per_block = {21, block == 0 ? 1 : 96 / block};
@@ -84,8 +89,10 @@ TEST_P(NarrowKernels, TakeOffEachBlocksZeroPoint) {
                 ValueId::kNone, b.weight(per_block), stored(random_tensor(per_block, 2, 0, 1 << bits))},
                {{"bits", bits}, {"block_size", block}, {"activation_block", block}, {"activations", activations}}));
       const Graph graph = b.finish();
-      const std::vector inputs = {b.floats({31, 96})};
-      expect_alike(Engine(graph, GetParam()).run(inputs)[0], evaluate(graph, inputs)[0]);
+      for (const int64_t rows : {2, 31}) {
+        const std::vector inputs = {b.floats({rows, 96})};
+        expect_alike(Engine(graph, GetParam()).run(inputs)[0], evaluate(graph, inputs)[0]);
+      }
     }
   }
 }
@@ -112,6 +119,86 @@ TEST_P(NarrowKernels, NeverSaturate) {
                             Tensor::of<float>({2, 1}, {exact, -exact}), 0.5 / 40));
       }
     }
+  }
+}
+
+TEST_P(NarrowKernels, NeverSaturateOnTheLargestPackedWeights) {
+  for (const int64_t bits : {4, 5, 6}) {
+    for (const int64_t limit : {0, 160, 300}) {
+      Builder b;
+      const auto stored = [&](const Tensor& tensor) { return b.constant(Constant::of(tensor)); };
+      b.output("y", b.op("QuantizedLinear",
+                         {b.input("x", floats({kLength, 64})),
+                          stored(Tensor::of({1, 8 * bits}, std::vector<uint8_t>(8 * bits))), ValueId::kNone,
+                          stored(Tensor::of<float>({1, 1}, {1}))},
+                         {{"activations", "int8"}, {"bits", bits}, {"norm_limit", limit}}));
+      EXPECT_TRUE(matches(Engine(b.finish(), GetParam()).run({Tensor::of({1, 64}, std::vector(64, -1.0F))})[0],
+                          Tensor::of<float>({1, 1}, {static_cast<float>(64 << (bits - 1))}), 0.5 / 40));
+    }
+  }
+}
+
+TEST_P(NarrowKernels, GateAndEncodeInOneStep) {
+  for (const int64_t inner : {96, 384}) {
+    RandomGraph b;
+    const ValueId x = b.norm(b.input("x", floats({kLength, 64})));
+    b.output("y", b.linear(b.op("Mul", {b.op("Silu", {b.linear(x, inner)}), b.linear(x, inner)}), 64));
+    const Graph source = b.finish();
+    for (const LinearFormat& format : kFormats) {
+      const Graph graph = narrowed(source, format);
+      Engine engine(graph, GetParam());
+      for (const int64_t rows : {1, 100}) {
+        const std::vector inputs = {b.floats({rows, 64})};
+        EXPECT_EQ(engine.count_steps(inputs, "EncodeRows"), 0);
+        EXPECT_EQ(engine.count_steps(inputs, "PackedGemm"), 2);
+        EXPECT_TRUE(matches(engine.run(inputs), Engine(graph, GetParam(), false).run(inputs), 2e-3));
+      }
+    }
+  }
+}
+
+TEST_P(NarrowKernels, ReadATiedTableFromTheOutputLayersWeights) {
+  for (const int64_t width : {40, 128}) {
+    RandomGraph b;
+    const ValueId table = b.weight({70, width});
+    const ValueId rows = b.op("Gather", {table, b.input("ids", {DType::kInt32, Shape{kLength}})});
+    b.output("rows", rows);
+    b.output("logits", b.op("Linear", {rows, table}));
+    const Graph source = b.finish();
+    const std::vector inputs = {Tensor::of<int32_t>({5}, {0, 69, 17, -1, 64})};
+    for (const LinearFormat& format : kFormats) {
+      const Graph graph = narrowed(source, format);
+      const auto is_table = [](const Value& value) {
+        return value.constant && value.constant->shape().rank() == 2 && value.constant->columns() > 4;
+      };
+      EXPECT_EQ(std::ranges::count_if(graph.values, is_table), 1);
+      Engine engine(graph, GetParam());
+      EXPECT_EQ(engine.count_steps(inputs, "PackedGather"), 1);
+      const Tensor found = engine.run(inputs)[0];
+      EXPECT_TRUE(matches(found, evaluate(graph, inputs)[0], 1e-6));
+      // A step is about twice the largest weight over the number of levels. Rotated errors add up to a few of those.
+      const int64_t bits = format.bits > 0 ? format.bits : std::min(bit_width(format.weights), 7);
+      EXPECT_TRUE(matches(found, evaluate(source, inputs)[0], 4.0 / (1 << bits)));
+      EXPECT_THROW(engine.run({Tensor::of<int32_t>({1}, {70})}), Error);
+    }
+  }
+}
+
+TEST(WeightCodes, FillEveryBitOfARowExactlyOnce) {
+  for (const int64_t bits : {4, 5, 6, 8}) {
+    const auto largest = static_cast<uint8_t>((1 << bits) - 1);
+    std::vector<uint8_t> all(8 * bits);
+    for (int64_t index = 0; index < 64; ++index) {
+      for (int value = 0; value <= largest; ++value) {
+        std::vector<uint8_t> row(8 * bits);
+        ops::put_weight(row.data(), index, bits, static_cast<uint8_t>(value));
+        for (int64_t other = 0; other < 64; ++other) {
+          ASSERT_EQ(ops::get_weight(row.data(), other, bits), other == index ? value : 0) << bits << " " << index;
+        }
+      }
+      ops::put_weight(all.data(), index, bits, largest);
+    }
+    EXPECT_EQ(all, std::vector<uint8_t>(8 * bits, 0xFF));
   }
 }
 

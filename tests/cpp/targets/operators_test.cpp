@@ -96,6 +96,9 @@ std::vector<Case> cases() {
       {"QuantizedLinear",
        {reals({3, 60}), nibbles, reals({5}, 3), reals({5, 2}, 4), reals({5, 2}, 5), reals({60}, 6), reals({60}, 7)},
        {{"bits", 4}, {"block_size", 32}, {"rotation", 32}, {"activations", "int8"}, {"norm_limit", 160}}});
+  all.push_back({"GatherQuantized",
+                 {nibbles, Tensor::of<int64_t>({1, 3}, {4, 0, -2}), reals({5, 2}, 4), reals({60}, 7)},
+                 {{"bits", 4}, {"block_size", 32}, {"rotation", 32}, {"width", 60}}});
   return all;
 }
 
@@ -108,7 +111,8 @@ TEST_F(Operators, AgreeWithOnnxRuntime) {
     std::vector<NamedTensor> inputs;
     for (const Tensor& tensor : tensors) {
       if (has_followed_contents(tensor.dtype, tensor.shape) ||
-          (op == std::string_view("QuantizedLinear") && !arguments.empty())) {
+          (op == std::string_view("QuantizedLinear") && !arguments.empty()) ||
+          (op == std::string_view("GatherQuantized") && arguments.size() != 1)) {
         arguments.push_back(b.constant(Constant::of(tensor)));
       } else {
         arguments.push_back(b.input(inputs.emplace_back(text("x{}", inputs.size()), tensor).name, type_of(tensor)));

@@ -41,6 +41,7 @@ struct RowLayout {
     return block / kChunk * chunk_bytes(kind) + (kind == Kind::kBfloat16 ? 0 : int64_t{sizeof(BlockEnd)});
   }
   int64_t row_bytes() const { return depth / block * block_bytes(); }
+  bool is_integers() const { return kind != Kind::kNone && kind != Kind::kBfloat16; }
   int32_t zero_point() const { return 1 << (weight_bits - 1); }
 
   Kind kind = Kind::kNone;
@@ -104,6 +105,8 @@ struct NarrowProduct {
   int64_t columns;
   /// The weights that this thread will want next.
   const std::byte* upcoming;
+  /// For weights of under 8 bits: room for the panel at a byte each.
+  std::byte* unpacked = nullptr;
 };
 
 struct NarrowRoutines {

@@ -37,12 +37,20 @@ HWY_INLINE Words load_words(const std::byte* panel, int64_t row, int64_t vector)
   return hn::LoadU(kWords, reinterpret_cast<const int32_t*>(panel + row * kWordRowBytes) + vector * kLanes);
 }
 
-/// The weights that meet the `step`th word of a chunk of the input, as bytes where they have 4 bits.
+/// The weights that meet the `step`th word of a chunk of the input, as bytes where they have fewer bits.
 template <int kBits>
 HWY_INLINE Words weights_at(const std::byte* chunk, int step, int vector) {
-  if constexpr (kBits != 4) return load_words(chunk, step, vector);
-  const Words both = load_words(chunk, step / 2, vector);
-  return hn::And(step % 2 == 0 ? both : hn::ShiftRight<4>(both), hn::Set(kWords, 0x0F0F0F0F));
+  if (kBits >= 8) return load_words(chunk, step, vector);
+  Words bytes = hn::Zero(kWords);
+  // All but a few masks and shifts is gone once the steps are unrolled.
+  BURNISH_UNROLL for (int word = 0; word < kBits; ++word) {
+    const ops::CodePiece piece = ops::code_piece(kBits, step, word);
+    if (piece.mask == 0) continue;
+    const Words stored = load_words(chunk, word, vector);
+    const Words shifted = piece.shift == 0 ? stored : hn::ShiftRightSame(stored, piece.shift);
+    bytes = hn::Or(bytes, hn::And(shifted, hn::Set(kWords, piece.mask * 0x01010101)));
+  }
+  return bytes;
 }
 
 /// sums = Instruction(sums, weights, input), over a chunk of `kSteps` words.
@@ -102,7 +110,7 @@ struct StrandDot {
         }
       }
       // The strands need every register, so the sums stay in memory.
-      asm volatile("" : "+m"(sums));
+      if constexpr (kRows > 2) asm volatile("" : "+m"(sums));
       input += RowLayout::chunk_bytes(RowLayout::Kind::kStrands);
     }
   }
@@ -116,7 +124,7 @@ struct ByteDot {
   static constexpr int kBits = kWeightBits;
   static constexpr auto kKind = RowLayout::Kind::kBytes;
   // Arm's multiplies signed by signed, so there the zero point comes off whole bytes first.
-  static constexpr bool kNeedsStart = HWY_ARCH_X86 || kBits == 4;
+  static constexpr bool kNeedsStart = HWY_ARCH_X86 || kBits < 8;
 
   static HWY_INLINE Words prepare(Words weights) {
     return kNeedsStart ? weights : hn::Xor(weights, hn::BitCast(kWords, hn::Set(kUnsignedBytes, 0x80)));

@@ -15,6 +15,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace burnish::cpu::HWY_NAMESPACE {
 
+/// With more rows it is cheaper to unpack a panel's weights once, than in each tile with few registers to spare.
+constexpr int kMostRowsOnPacked = 4;
+
 /// Asks for a tile's share of the upcoming weights with each chunk, so that memory is busy at an even pace.
 struct ChunkFetcher {
   const std::byte* next;
@@ -120,27 +123,75 @@ template <class Dot>
 void multiply_narrow_with(const NarrowProduct& product) {
   HWY_ALIGN float bias[kPanelWidth] = {};
   if (product.bias != nullptr) std::copy_n(product.bias, product.columns, bias);
+  const int64_t stored_bits = Dot::kBits == 16 ? 16 : product.layout.weight_bits;
   ChunkFetcher fetcher{product.upcoming,
-                       ceil_div(kChunk * Dot::kBits / 8 * kPanelWidth, ceil_div(product.rows, kTileRows))};
-  for_each_height(product.rows, [&]<int kRows>(int64_t first, int64_t end) {
+                       ceil_div(kChunk * stored_bits / 8 * kPanelWidth, ceil_div(product.rows, kTileRows))};
+  const auto multiply = [&]<int kRows>(int64_t first, int64_t end) {
     multiply_narrow_tiles<Dot, kRows>(product, bias, first, end, fetcher);
-  });
+  };
+  if constexpr (Dot::kBits < 8) {
+    with_constant<kMostRowsOnPacked>(product.rows, [&]<int kRows>() { multiply.template operator()<kRows>(0, kRows); });
+  } else {
+    for_each_height(product.rows, multiply);
+  }
 }
 
+/// Calls `work.template operator()<bits>()`, for 4, 5 or 6 of them.
+template <class Work>
+HWY_INLINE void with_packed_bits(int64_t bits, const Work& work) {
+  with_constant<3>(bits - 3, [&]<int kExtra>() { work.template operator()<3 + kExtra>(); });
+}
+
+/// To a byte for each weight, with `raise` added.
+template <int kBits>
+HWY_NOINLINE void unpack_panel(const std::byte* words, int64_t depth, uint8_t raise, std::byte* bytes) {
+  const Words raises = hn::BitCast(kWords, hn::Set(kUnsignedBytes, raise));
+  for (int64_t done = 0; done < depth; done += kChunk, words += kBits * kWordRowBytes) {
+    BURNISH_UNROLL for (int step = 0; step < kChunk / kWordBytes; ++step, bytes += kWordRowBytes) {
+      BURNISH_UNROLL for (int v = 0; v < kTileVectors; ++v) {
+        const Words weights = weights_at<kBits>(words, step, v);
+        hn::StoreU(HWY_ARCH_X86 ? weights : hn::Add(weights, raises), kWords,
+                   reinterpret_cast<int32_t*>(bytes) + v * kLanes);
+      }
+    }
+  }
+}
+
+/// On weights of a byte each, which packed ones become first.
+template <class Dot>
+void multiply_bytes_with(NarrowProduct product) {
+  if (const int64_t bits = product.layout.weight_bits; bits < 8) {
+    // A dot product that takes the zero point off each byte takes off that of 8 bits.
+    const bool raises = Dot::kKind == RowLayout::Kind::kBytes && !Dot::kNeedsStart;
+    with_packed_bits(bits, [&]<int kBits>() {
+      unpack_panel<kBits>(product.panel.words, product.layout.depth, raises ? 128 - (1 << (kBits - 1)) : 0,
+                          product.unpacked);
+    });
+    product.panel.words = product.unpacked;
+  }
+  multiply_narrow_with<Dot>(product);
+}
+
+template <template <int> class Dot>
+void multiply_integers_with(const NarrowProduct& product) {
+  if (product.layout.weight_bits == 8 || product.rows > kMostRowsOnPacked) return multiply_bytes_with<Dot<8>>(product);
+  with_packed_bits(product.layout.weight_bits, [&]<int kBits>() { multiply_narrow_with<Dot<kBits>>(product); });
+}
+
+template <int kBits>
+using WholeStrandDot = StrandDot<kBits, false>;
+
 inline void multiply_narrow(const NarrowProduct& product) {
-  const bool nibbles = product.layout.weight_bits == 4;
   switch (product.layout.kind) {
     using enum RowLayout::Kind;
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
     case kBfloat16: return multiply_narrow_with<Bfloat16Dot>(product);
 #endif
 #if HWY_ARCH_ARM_A64 || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
-    case kBytes: return nibbles ? multiply_narrow_with<ByteDot<4>>(product) : multiply_narrow_with<ByteDot<8>>(product);
+    case kBytes: return multiply_integers_with<ByteDot>(product);
 #endif
-    case kStrands:
-      return nibbles ? multiply_narrow_with<StrandDot<4, false>>(product)
-                     : multiply_narrow_with<StrandDot<8, false>>(product);
-    default: return multiply_narrow_with<StrandDot<8, true>>(product);
+    case kStrands: return multiply_integers_with<WholeStrandDot>(product);
+    default: return multiply_bytes_with<StrandDot<8, true>>(product);
   }
 }
 
