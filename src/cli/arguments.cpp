@@ -135,7 +135,8 @@ void add_engine_flags(CLI::App& app, BuildOptions& options) {
 }
 
 void add_data_flags(CLI::App& app, const std::string& purpose, DataSource& data) {
-  add(app, "--data", "FILE", text("Samples to {}: .txt, .csv, .tsv, .jsonl or .npz", purpose), assign(data.path))
+  add(app, "--data", "PATH",
+      text("Samples to {}: .txt, .csv, .tsv, .jsonl, .npz, or a folder of images or audio", purpose), assign(data.path))
       ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
   add(app, "--column", "NAME", "The column of --data with the text, by name or number from 1; twice for pairs",
       [&](const std::string& column) {
@@ -295,10 +296,12 @@ void add_compile(CLI::App& root, Request& request) {
 
 void add_infer(CLI::App& root, Request& request) {
   InferOptions& options = request.infer;
-  CLI::App& app = add_command(root, "infer", "Run a model on text or tensors", Command::kInfer, request);
+  CLI::App& app = add_command(root, "infer", "Run a model on text, images, audio or tensors", Command::kInfer, request);
   add_model(app, kModelHelp, options.model);
   add(app, "--text", "TEXT", "A text to run; may repeat", append(options.texts));
   add(app, "--pair", "TEXT", "The second text of a pair, once for each --text", append(options.pairs));
+  add(app, "--image", "FILE", "An image to run; may repeat", append(options.images));
+  add(app, "--audio", "FILE", "An audio file to run; may repeat", append(options.audio));
   add(app, "--input", "[NAME=]FILE", "Tensors from an .npz or .npy file; may repeat", append(options.inputs));
   add(app, "-o,--output", "FILE", "Write the results to an .npz file", assign(options.output));
   add_part_flag(app, options.session.part);

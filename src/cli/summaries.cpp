@@ -44,6 +44,13 @@ std::string summary(const Inference& inference) {
     lines += text("{}: {}{}\n{}", printable(name), tensor.dtype, tensor.shape, preview(tensor));
   }
   if (!inference.labels.empty()) lines += line("labels: {}", join(inference.labels));
+  for (size_t image = 0; image < inference.scores.size(); ++image) {
+    lines += text("image {}:\n", image + 1);
+    for (size_t index = 0; index < inference.texts.size(); ++index) {
+      lines += line(" {:5.1f}%  {}", 100 * inference.scores[image][index], inference.texts[index]);
+    }
+  }
+  for (const std::string& transcript : inference.transcripts) lines += line("text: {}", transcript);
   if (is_on_a_device(inference.placement)) lines += line("Ran {}.", describe_placement(inference.placement));
   if (!inference.output.empty()) lines += text("Wrote {}\n", inference.output);
   return lines;

@@ -126,7 +126,10 @@ DataFile read_by_extension(const DataSource& source, const InputNames& inputs) {
   const std::string extension = lower_case(source.path.extension().string());
   if (extension == ".npz") return read_arrays(source, inputs);
   if (extension != ".txt" && extension != ".csv" && extension != ".tsv" && extension != ".jsonl") {
-    fail("cannot read samples from '{}': expected a .txt, .csv, .tsv, .jsonl or .npz file", source.path);
+    fail(
+        "cannot read samples from '{}': expected a .txt, .csv, .tsv, .jsonl or .npz file, or a folder of images or "
+        "audio",
+        source.path);
   }
   const std::string whole = read_text_file(source.path);
   const std::string_view contents = without_fence(whole);

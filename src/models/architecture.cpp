@@ -9,6 +9,7 @@ namespace burnish::models {
 namespace {
 
 constexpr std::vector<Architecture> (*kKinds[])() = {
+    media_architectures,
     text_encoder_architectures,
     decoder_architectures,
     encoder_decoder_architectures,

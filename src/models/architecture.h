@@ -40,7 +40,8 @@ struct Architecture {
   bool remote_code_is_upstream = false;
 };
 
-// Each is defined in the folder of its kind, which for the first is this one.
+// Each is defined in the folder of its kind, which for text encoders is this one.
+std::vector<Architecture> media_architectures();
 std::vector<Architecture> text_encoder_architectures();
 std::vector<Architecture> decoder_architectures();
 std::vector<Architecture> encoder_decoder_architectures();

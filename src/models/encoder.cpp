@@ -52,28 +52,32 @@ ValueId embed(const Module& embeddings, const EncoderConfig& config, const Encod
   return embeddings["LayerNorm"].layer_norm(sum, config.layer_norm_eps);
 }
 
-ValueId encoder_layers(const Module& layers, const EncoderConfig& config, ValueId x, ValueId mask,
-                       const LayerNames& names, ValueId distance_bias) {
-  Builder& b = layers.builder();
+ValueId encoder_layer(const Module& layer, const EncoderConfig& config, ValueId x, ValueId mask,
+                      const LayerNames& names, ValueId distance_bias) {
+  Builder& b = layer.builder();
   const int64_t width = config.hidden_size;
   const int64_t heads = config.num_attention_heads;
   if (width % heads != 0) fail("config.json has {} attention heads, which do not divide its width of {}", heads, width);
   const int64_t head_size = width / heads;
   const Attributes attention = {{"heads", heads}, {"scale", static_cast<float>(1 / std::sqrt(head_size))}};
 
-  for (int64_t index = 0; index < config.num_hidden_layers; ++index) {
-    const Module layer = layers[std::to_string(index)];
-    layer.begin_scope();
-    const ValueId query = layer[names.query].linear(x, width);
-    const ValueId key = layer[names.key].linear(x, width);
-    const ValueId value = layer[names.value].linear(x, width);
-    const ValueId mixed = b.op("Attention", {query, key, value, mask, distance_bias}, attention);
-    x = b.op("Add", {layer[names.attention_output].linear(mixed, width), x});
-    x = layer[names.attention_norm].layer_norm(x, config.layer_norm_eps);
+  layer.begin_scope();
+  const ValueId query = layer[names.query].linear(x, width);
+  const ValueId key = layer[names.key].linear(x, width);
+  const ValueId value = layer[names.value].linear(x, width);
+  const ValueId mixed = b.op("Attention", {query, key, value, mask, distance_bias}, attention);
+  x = b.op("Add", {layer[names.attention_output].linear(mixed, width), x});
+  x = layer[names.attention_norm].layer_norm(x, config.layer_norm_eps);
 
-    const ValueId inner = activate(b, layer[names.expand].linear(x, config.intermediate_size), config.hidden_act);
-    x = b.op("Add", {layer[names.contract].linear(inner, width), x});
-    x = layer[names.output_norm].layer_norm(x, config.layer_norm_eps);
+  const ValueId inner = activate(b, layer[names.expand].linear(x, config.intermediate_size), config.hidden_act);
+  x = b.op("Add", {layer[names.contract].linear(inner, width), x});
+  return layer[names.output_norm].layer_norm(x, config.layer_norm_eps);
+}
+
+ValueId encoder_layers(const Module& layers, const EncoderConfig& config, ValueId x, ValueId mask,
+                       const LayerNames& names, ValueId distance_bias) {
+  for (int64_t index = 0; index < config.num_hidden_layers; ++index) {
+    x = encoder_layer(layers[index], config, x, mask, names, distance_bias);
   }
   return x;
 }

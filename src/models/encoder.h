@@ -55,7 +55,9 @@ struct LayerNames {
   std::string_view output_norm = "output.LayerNorm";
 };
 
-/// Layers of attention and then feed-forward, each normalized after its residual sum.
+/// Attention and then feed-forward, each normalized after its residual sum.
+ValueId encoder_layer(const Module& layer, const EncoderConfig& config, ValueId x, ValueId mask,
+                      const LayerNames& names = {}, ValueId distance_bias = ValueId::kNone);
 ValueId encoder_layers(const Module& layers, const EncoderConfig& config, ValueId x, ValueId mask,
                        const LayerNames& names = {}, ValueId distance_bias = ValueId::kNone);
 

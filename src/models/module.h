@@ -37,6 +37,8 @@ class Module {
   ValueId parameter(const Extents& shape) const;
   /// The same, for computing another constant from it.
   Weight stored(const Extents& shape) const { return weights_->take(name_, shape); }
+  /// Accounts for a tensor of this name that has no use, if there is one.
+  void dismiss() const { weights_->dismiss(name_); }
 
   ValueId linear(ValueId x, int64_t outputs, bool bias = true) const;
   ValueId layer_norm(ValueId x, float epsilon) const;

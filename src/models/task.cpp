@@ -33,7 +33,10 @@ const TaskNames kTasks[] = {
      "text2text-generation",
      {"seq2seq-lm", "summarization", "translation"},
      {"ForConditionalGeneration", "MTModel", "WithLMHeadModel"}},
-    {Task::kAudioClassification, "audio-classification", {}, {"ForAudioClassification"}},
+    {Task::kAudioClassification,
+     "audio-classification",
+     {},
+     {"ForAudioClassification", "Wav2Vec2ForSequenceClassification"}},
     {Task::kImageClassification, "image-classification", {}, {"ForImageClassification"}},
     {Task::kZeroShotImageClassification, "zero-shot-image-classification", {}, {"CLIPModel"}},
 };

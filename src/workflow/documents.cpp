@@ -116,6 +116,8 @@ std::string document(const Inference& inference) {
   json["placement"] = json_of(inference.placement);
   json["output"] = or_null(inference.output.string());
   if (!inference.labels.empty()) json["labels"] = inference.labels;
+  if (!inference.scores.empty()) json["scores"] = inference.scores;
+  if (!inference.transcripts.empty()) json["transcripts"] = inference.transcripts;
   for (const auto& [name, tensor] : inference.outputs) {
     Json& entry = json["outputs"][name];
     entry = {{"dtype", to_string(tensor.dtype)}, {"shape", std::vector(tensor.shape.begin(), tensor.shape.end())}};

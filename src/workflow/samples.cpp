@@ -18,6 +18,8 @@
 #include "workflow/language/decoder_calls.h"
 #include "workflow/language/language_text.h"
 #include "workflow/language/made_up_calls.h"
+#include "workflow/media/folder_samples.h"
+#include "workflow/media/inputs.h"
 
 namespace burnish {
 namespace {
@@ -57,7 +59,8 @@ bool counts_rows(const Signature& signature, const std::string& name) {
          });
 }
 
-int64_t typical_length(const Signature& signature) {
+int64_t typical_length(const Signature& signature, const std::filesystem::path& folder = {}) {
+  if (const std::optional<int64_t> length = usual_media_length(signature, folder)) return *length;
   const bool takes_images = !signature.inputs.empty() && signature.inputs.front().type.rank() == 4;
   return takes_images ? kTypicalImageSide : kTypicalLength;
 }
@@ -149,6 +152,7 @@ Samples::Samples(Host& host, const Signature& signature, const std::filesystem::
   } else if (token_input(signature_) != nullptr) {
     make_public_tokens(host, folder);
   }
+  typical_length_ = typical_length(signature_, folder);
   if (data.empty()) {
     tokens_ = public_tokens_;
     if (!tokens_.empty()) size_ = std::ssize(tokens_);
@@ -159,6 +163,10 @@ Samples::Samples(Host& host, const Signature& signature, const std::filesystem::
     return;
   }
 
+  if (std::error_code unknown; std::filesystem::is_directory(data.path, unknown)) {
+    read_folder(host, folder, data);
+    return;
+  }
   InputNames inputs{.rowless = rowless_};
   for (const Port& port : signature.inputs) inputs.all.insert(port.name);
   DataFile file = read_data_file(data, inputs);
@@ -191,6 +199,15 @@ Samples::Samples(const Signature& signature, Calls calls)
       description_(calls.description),
       size_(std::ssize(calls.samples)),
       calls_(std::move(calls)) {}
+
+void Samples::read_folder(Host& host, const std::filesystem::path& folder, const DataSource& data) {
+  files_ = std::make_shared<const FolderSamples>(host, signature_, folder, data);
+  origin_ = Origin::kUser;
+  realistic_ = true;
+  description_ = files_->description();
+  size_ = std::ssize(files_->rows());
+  labels_ = files_->labels();
+}
 
 void Samples::read_arrays(Batch arrays, const Signature& as_given) {
   arrays_ = std::move(arrays);
@@ -253,8 +270,8 @@ MadeUpCalls Samples::made_up_calls() const { return {signature_, public_tokens_,
 
 DimSizes Samples::sizes_for(int64_t rows, int64_t length) const {
   // Only the data knows which sizes a model of images or audio takes.
-  DimSizes sizes =
-      arrays_.empty() || takes_tokens() ? DimSizes() : sizes_of(signature_, batch_of(std::array<int64_t, 1>{}));
+  const bool by_data = files_ ? !signature_.names_bind : !arrays_.empty() && !takes_tokens();
+  DimSizes sizes = by_data ? sizes_of(signature_, batch_of(std::array<int64_t, 1>{})) : DimSizes();
   length = guess_.length > 0 ? guess_.length : round_up(length, guess_.multiple);
   for (const std::string& name : dim_names(signature_)) {
     if (counts_rows(signature_, name)) {
@@ -271,14 +288,14 @@ DimSizes Samples::sizes_for(int64_t rows, int64_t length) const {
 
 Batch Samples::batch_of(std::span<const int64_t> rows) const {
   if (calls_) return calls_->samples[rows.front()];
+  if (files_) return files_->batch_of(rows);
   if (!tokens_.empty()) {
     std::vector<Tokens> chosen;
     for (const int64_t row : rows) chosen.push_back(tokens_[row]);
     return padded_batch(signature_, chosen, settings_);
   }
   if (arrays_.empty()) {
-    return random_batch(signature_, sizes_for(std::ssize(rows), typical_length(signature_)), rows.front(),
-                        guess_.positive);
+    return random_batch(signature_, sizes_for(std::ssize(rows), typical_length_), rows.front(), guess_.positive);
   }
   Batch batch;
   for (const auto& [name, array] : arrays_) {
@@ -298,6 +315,7 @@ int64_t Samples::token_count(int64_t sample) const {
 
 uint64_t Samples::fingerprint(int64_t sample) const {
   if (!tokens_.empty()) return hash_bytes(std::as_bytes(std::span(tokens_[sample].ids)));
+  if (files_) return hash_bytes(std::span(files_->rows()[sample].bytes(), files_->rows()[sample].size_bytes()));
   if (arrays_.empty()) return sample;
   uint64_t hash = 0;
   for (const auto& [name, array] : arrays_) {
@@ -311,7 +329,7 @@ uint64_t Samples::fingerprint(int64_t sample) const {
 std::optional<int64_t> Samples::fixed_rows() const {
   if (!stacked_.empty() || calls_) return 1;
   if (const std::optional<int64_t> rows = row_dim(signature_).value()) return std::max<int64_t>(*rows, 1);
-  return guess_.one_row ? std::optional<int64_t>(1) : std::nullopt;
+  return guess_.one_row || (files_ && files_->sizes_differ()) ? std::optional<int64_t>(1) : std::nullopt;
 }
 
 size_t Samples::batch_count(int64_t rows) const { return ceil_div(size_, fixed_rows().value_or(rows)); }
@@ -334,7 +352,7 @@ size_t Samples::probe_count() const { return context_ ? MadeUpCalls::kProbeCount
 Batch Samples::probe(size_t index) const {
   if (context_) return made_up_calls().probe(index);
   const Probe& kind = kProbes[index];
-  const DimSizes sizes = sizes_for(guess_.one_row ? 1 : kind.rows, kind.length);
+  const DimSizes sizes = sizes_for(guess_.one_row ? 1 : kind.rows, media_probe_length(signature_, kind.length));
   check_memory(signature_, sizes);
   Batch result = full_batch(signature_, sizes, public_tokens_, 5 * index, guess_);
   add_padding(result, kind, settings_.pad_id);
@@ -349,7 +367,8 @@ std::vector<Batch> Samples::probes() const {
 
 double Samples::largest_probe_elements() const {
   if (context_) return 0;  // No guess makes its probes any larger.
-  const DimSizes sizes = sizes_for(guess_.one_row ? 1 : kProbes.front().rows, kProbes.back().length);
+  const DimSizes sizes =
+      sizes_for(guess_.one_row ? 1 : kProbes.front().rows, media_probe_length(signature_, kProbes.back().length));
   double elements = 0;
   for (const Port& port : signature_.inputs) {
     const Extents shape = extents_at(port, sizes);
@@ -372,6 +391,7 @@ std::vector<int64_t> Samples::typical_rows(int64_t rows) const {
   std::vector<int64_t> order(size_);
   std::iota(order.begin(), order.end(), 0);
   if (!tokens_.empty()) std::ranges::stable_sort(order, {}, [&](int64_t row) { return tokens_[row].ids.size(); });
+  if (files_) std::ranges::stable_sort(order, {}, [&](int64_t row) { return files_->rows()[row].count(); });
   std::vector<int64_t> chosen(rows);
   for (int64_t i = 0; i < rows; ++i) chosen[i] = order[(2 * i + 1) * size_ / (2 * rows)];
   return chosen;
@@ -386,7 +406,7 @@ Workload Samples::workload(const DimSizes& sizes) const {
   const int64_t usual_rows = fixed_rows().value_or(takes_tokens() ? kTypicalTextRows : 1);
   const int64_t rows = names_rows ? sizes.at(*dim.name()) : usual_rows;
   DimSizes all = sizes;
-  all.merge(sizes_for(rows, typical_length(signature_)));
+  all.merge(sizes_for(rows, typical_length_));
   check_memory(signature_, all);
 
   const bool names_others = std::ssize(sizes) > (names_rows ? 1 : 0);

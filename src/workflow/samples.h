@@ -3,6 +3,7 @@
 // Inputs to check and time a model with.
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -13,6 +14,8 @@
 #include "workflow/host.h"
 
 namespace burnish {
+
+class FolderSamples;
 
 struct Workload {
   Batch inputs;
@@ -53,9 +56,9 @@ class Samples {
  public:
   enum class Origin : uint8_t { kUser, kBuiltInText, kRandom, kCalls };
 
-  /// From the file `data` where one is named; else built-in text, where the model takes tokens, `folder` has a
-  /// tokenizer and the host can run it; else random. Fails when the data does not suit the model. The
-  /// `graph` of a model from an ONNX file tells more of its inputs than their signature does.
+  /// From the file or folder `data` where one is named; else built-in text, where the model takes tokens, `folder` has
+  /// a tokenizer and the host can run it; else random. Fails when the data does not suit the model. The `graph` of a
+  /// model from an ONNX file tells more of its inputs than their signature does.
   Samples(Host& host, const Signature& signature, const std::filesystem::path& folder, const DataSource& data = {},
           const Graph* graph = nullptr);
 
@@ -108,6 +111,7 @@ class Samples {
   Workload workload_of(const Batch& inputs) const { return {inputs, sizes_of(signature_, inputs)}; }
 
  private:
+  void read_folder(Host& host, const std::filesystem::path& folder, const DataSource& data);
   void read_arrays(Batch arrays, const Signature& as_given);
   void make_public_tokens(Host& host, const std::filesystem::path& folder);
   /// False where `data` has whole calls, which are read as any model's are.
@@ -121,6 +125,8 @@ class Samples {
   /// With a name for every dimension.
   Signature signature_;
   Guess guess_;
+  /// Of a made-up sample: its tokens, the side of its picture or the length of its sound.
+  int64_t typical_length_ = 0;
   Origin origin_ = Origin::kRandom;
   bool realistic_ = false;
   std::string description_;
@@ -132,6 +138,8 @@ class Samples {
   std::vector<Tokens> tokens_;
   /// The samples, when they are the user's arrays.
   Batch arrays_;
+  /// The samples, when they are the user's images or audio.
+  std::shared_ptr<const FolderSamples> files_;
   /// Those of the arrays that every batch gets whole, and those of which each row is a whole input.
   std::set<std::string> rowless_;
   std::set<std::string> stacked_;

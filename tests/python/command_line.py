@@ -10,6 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from burnish import _commands
+
 PACKAGE = Path(__file__).resolve().parents[2] / "python" / "burnish"
 EXECUTABLE = PACKAGE / "bin" / "burnish"
 LOSSLESS = ("--precision", "fp32")
@@ -36,6 +38,11 @@ def run(*arguments: object, code: int = 0, **options: Any) -> subprocess.Complet
 
 def document(command: str, *arguments: object, **options: Any) -> dict[str, Any]:
     return json.loads(run(command, "--json", *arguments, **options).stdout)
+
+
+def call(command: str, model: object, **flags: object) -> dict[str, Any]:
+    """In this process, as the package's own functions run theirs, which saves starting Python."""
+    return _commands._call(command, {"model": model}, flags)
 
 
 def refusal(*arguments: object, **options: Any) -> str:

@@ -111,7 +111,7 @@ def test_bad_flags(original, tmp_path, flags, words):
         (["export", "model"], "a model and a folder"),
         (["export", "onnx", "-m", "model"], "a model and a folder"),
         (["export", "onnx", "model"], "a model and a folder"),
-        (["infer", "model"], "either --text or --input"),
+        (["infer", "model"], "either --text, --image, --audio or --input"),
         (["infer", "model", "--text", "a", "--text", "b", "--pair", "c"], "each --text needs its --pair"),
         (["bench", "model", "--workload", "batch_size=1,,2"], "expected a positive whole number"),
         (["worker"], "worker"),

@@ -1,7 +1,5 @@
 #include "models/diffusion/blocks.h"
 
-#include <cmath>
-
 namespace burnish::models {
 
 FeatureMap feature_map_input(Builder& b, const std::string& name, int64_t channels, std::string_view axis_prefix) {
@@ -55,28 +53,9 @@ ValueId upsample(const Module& level, ValueId x, ValueId shape) {
   return block["conv"].convolution(b.op("Resize", {x, ValueId::kNone, scales, shape}, nearest), width, 3);
 }
 
-// These transpose whole pictures, so that the transposes vanish where the convolutions are channels-last.
-ValueId pixels_to_rows(Builder& b, ValueId x) {
-  const ValueId pixels = b.op("Transpose", {x}, {{"perm", Integers{0, 2, 3, 1}}});
-  return b.op("Reshape", {pixels, b.integers({0, -1, b.type(x).fixed(1)})});
-}
-
 ValueId rows_to_pixels(Builder& b, ValueId rows, ValueId size) {
   const ValueId shape = b.op("Concat", {b.integers({0}), size, b.integers({b.type(rows).fixed(2)})});
   return b.op("Transpose", {b.op("Reshape", {rows, shape})}, {{"perm", Integers{0, 3, 1, 2}}});
-}
-
-ValueId attend(const Module& attention, const AttentionConfig& config, ValueId x, ValueId context) {
-  Builder& b = attention.builder();
-  const int64_t width = b.type(x).fixed(-1);
-  const int64_t head_size = width / config.heads;
-  const ValueId query = attention[config.names.query].linear(x, width, config.bias);
-  const ValueId key = attention[config.names.key].linear(context, width, config.bias);
-  const ValueId value = attention[config.names.value].linear(context, width, config.bias);
-  const Attributes attributes = {{"heads", config.heads},
-                                 {"scale", static_cast<float>(1 / std::sqrt(head_size))},
-                                 {"causal", config.causal ? 1 : 0}};
-  return attention[config.names.output].linear(b.op("Attention", {query, key, value}, attributes), width);
 }
 
 }  // namespace burnish::models

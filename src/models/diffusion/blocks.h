@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "models/module.h"
+#include "models/attend.h"
 
 namespace burnish::models {
 
@@ -42,27 +42,7 @@ FeatureMap downsample(const Module& level, FeatureMap map, int64_t padding);
 /// Repeats the nearest pixel, to `shape` or else to twice the size, and convolves.
 ValueId upsample(const Module& level, ValueId x, ValueId shape = ValueId::kNone);
 
-/// [B, C, H, W] as [B, H * W, C], and back.
-ValueId pixels_to_rows(Builder& b, ValueId x);
+/// The inverse of `pixels_to_rows`.
 ValueId rows_to_pixels(Builder& b, ValueId rows, ValueId size);
-
-/// The modules of an attention. The defaults are those of diffusers' UNets.
-struct AttentionNames {
-  std::string_view query = "to_q";
-  std::string_view key = "to_k";
-  std::string_view value = "to_v";
-  std::string_view output = "to_out.0";
-};
-
-struct AttentionConfig {
-  int64_t heads = 1;
-  /// Of the query, key and value; the output always has one.
-  bool bias = false;
-  bool causal = false;
-  AttentionNames names;
-};
-
-/// The rows of `x` attend to those of `context`. The result is as wide as `x`.
-ValueId attend(const Module& attention, const AttentionConfig& config, ValueId x, ValueId context);
 
 }  // namespace burnish::models

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/folder.h"
-#include "models/diffusion/clip.h"
 #include "models/diffusion/parts.h"
 #include "models/diffusion/unet.h"
 #include "models/diffusion/vae.h"
+#include "models/media/clip_text.h"
 #include "models/text_settings.h"
 
 namespace burnish::models {
@@ -39,7 +39,7 @@ struct Component {
 // All that a folder's settings say. Reading it needs no weights.
 struct Components {
   std::string architecture;
-  std::vector<Component<ClipConfig>> text_encoders;
+  std::vector<Component<ClipTextConfig>> text_encoders;
   std::optional<Component<UnetConfig>> unet;
   std::optional<Component<VaeConfig>> vae;
 };
@@ -63,7 +63,8 @@ Config read_component(const fs::path& folder, std::string_view name, std::string
 void add_text_encoder(const fs::path& folder, const Config& index, const char* name, const char* tokenizer, bool is_xl,
                       Components& components) {
   const Config type = class_of(index, name);
-  ClipConfig config = read_clip_config(read_component(folder, name), type.look_up(type.string(), kTextEncoders));
+  ClipTextConfig config =
+      read_clip_text_config(read_component(folder, name), type.look_up(type.string(), kTextEncoders));
   config.gives_hidden_states = is_xl;
   if (!has_tokenizer(folder / tokenizer))
     fail_lacking(folder, tokenizer, "tokenizer.json, nor CLIP's vocab.json, merges.txt and tokenizer_config.json");
@@ -124,7 +125,7 @@ Model build_diffusion_model(const fs::path& folder, const std::string& task) {
       .metadata = {{"task", text_encoders.empty() ? "" : std::string(kTasks[0])}, {"architecture", architecture}}};
   model.parts.reserve(kDiffusionParts.size());
   for (const auto& [place, config] : text_encoders)
-    model.parts.push_back({place.filename(), build_clip(place, config)});
+    model.parts.push_back({place.filename(), build_clip_text(Weights(place, kClipTextPrefix), config)});
   if (unet) model.parts.push_back({kUnet, build_unet(unet->folder, unet->config)});
   if (vae) std::ranges::move(build_vae(vae->folder, vae->config), std::back_inserter(model.parts));
   return model;

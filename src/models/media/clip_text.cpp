@@ -1,6 +1,6 @@
-#include "models/diffusion/clip.h"
+#include "models/media/clip_text.h"
 
-#include "models/diffusion/blocks.h"
+#include "models/axes.h"
 
 namespace burnish::models {
 namespace {
@@ -8,21 +8,6 @@ namespace {
 // The first published configs give this wrong id. The real one is then taken to be the largest in each row.
 constexpr int64_t kMistakenEndId = 2;
 
-ValueId clip_layer(const Module& layer, const EncoderConfig& config, ValueId x) {
-  Builder& b = layer.builder();
-  layer.begin_scope();
-  const AttentionConfig attention{.heads = config.num_attention_heads,
-                                  .bias = true,
-                                  .causal = true,
-                                  .names = {"q_proj", "k_proj", "v_proj", "out_proj"}};
-  ValueId inner = layer["layer_norm1"].layer_norm(x, config.layer_norm_eps);
-  x = b.op("Add", {attend(layer["self_attn"], attention, inner, inner), x});
-  inner = layer["layer_norm2"].layer_norm(x, config.layer_norm_eps);
-  inner = activate(b, layer["mlp.fc1"].linear(inner, config.intermediate_size), config.hidden_act);
-  return b.op("Add", {layer["mlp.fc2"].linear(inner, config.hidden_size), x});
-}
-
-// Each row's vector at its first end token.
 ValueId pool(Builder& b, ValueId hidden, ValueId ids, int64_t end_id) {
   b.set_scope("pooling");
   const ValueId marks =
@@ -34,7 +19,7 @@ ValueId pool(Builder& b, ValueId hidden, ValueId ids, int64_t end_id) {
 
 }  // namespace
 
-ClipConfig read_clip_config(const Config& config, bool has_projection) {
+ClipTextConfig read_clip_text_config(const Config& config, bool has_projection) {
   config["model_type"].allow_only("clip_text_model");
   for (const char* key : {"auto_map", "pruned_heads", "quantization_config", "use_attention_mask"}) {
     if (config[key].truthy()) config[key].refuse();
@@ -46,39 +31,46 @@ ClipConfig read_clip_config(const Config& config, bool has_projection) {
                                .num_attention_heads = 8,
                                .intermediate_size = 2048,
                                .layer_norm_eps = 1e-5F};
-  ClipConfig clip{.encoder = read_encoder_config(config, defaults),
-                  .eos_token_id = config["eos_token_id"].index(49407)};
-  clip.encoder.hidden_act = read_activation(config["hidden_act"], "quick_gelu");
-  if (clip.encoder.hidden_size % clip.encoder.num_attention_heads != 0) {
-    config["num_attention_heads"].refuse("a number that divides hidden_size");
-  }
+  ClipTextConfig clip{.encoder = read_layer_config(config, defaults, "quick_gelu"),
+                      .eos_token_id = config["eos_token_id"].index(49407)};
   if (has_projection) clip.projection_dim = config["projection_dim"].size(512);
   return clip;
 }
 
-Graph build_clip(const std::filesystem::path& folder, const ClipConfig& config) {
-  const EncoderConfig& encoder = config.encoder;
-  Weights weights(folder, "text_model");
-  Builder b;
-  const Module model(b, weights);
-  b.limit_dim("sequence_length", {encoder.max_position_embeddings, "the model's position table"});
-  const ValueId ids =
-      b.input("input_ids", {DType::kInt64, Shape{Dim::symbol("batch_size"), Dim::symbol("sequence_length")}},
-              IntegerRange{0, encoder.vocab_size - 1, "the vocabulary"});
+PreNormLayer clip_layer(bool causal) {
+  return {.attention = {"self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj"},
+          .attention_norm = "layer_norm1",
+          .mlp_norm = "layer_norm2",
+          .expand = "mlp.fc1",
+          .contract = "mlp.fc2",
+          .causal = causal};
+}
 
+ValueId clip_input_ids(Builder& b, const EncoderConfig& config, const std::string& rows) {
+  b.limit_dim(kSequenceAxis, {config.max_position_embeddings, "the model's position table"});
+  return b.input("input_ids", {DType::kInt64, Shape{Dim::symbol(rows), Dim::symbol(kSequenceAxis)}},
+                 IntegerRange{0, config.vocab_size - 1, "the vocabulary"});
+}
+
+ClipText encode_clip_text(const Module& model, const ClipTextConfig& config, ValueId ids, ValueId mask) {
+  Builder& b = model.builder();
+  const EncoderConfig& encoder = config.encoder;
   const Module embeddings = model["embeddings"];
   embeddings.begin_scope();
   const ValueId tokens = embeddings["token_embedding"].embedding(ids, encoder.vocab_size, encoder.hidden_size);
   const ValueId positions = embeddings["position_embedding"].embedding(
       b.unsqueeze(b.positions(ids, 1), {0}), encoder.max_position_embeddings, encoder.hidden_size);
-  Values states = {b.op("Add", {tokens, positions})};
-  for (int64_t index = 0; index < encoder.num_hidden_layers; ++index) {
-    states.push_back(clip_layer(model["encoder.layers"][index], encoder, states.back()));
-  }
+  const Values states = pre_norm_layers(model["encoder.layers"], encoder, clip_layer(/*causal=*/true),
+                                        b.op("Add", {tokens, positions}), mask);
   model["final_layer_norm"].begin_scope();
   const ValueId last = model["final_layer_norm"].layer_norm(states.back(), encoder.layer_norm_eps);
-  const ValueId pooled = pool(b, last, ids, config.eos_token_id);
+  return {states, last, pool(b, last, ids, config.eos_token_id)};
+}
 
+Graph build_clip_text(Weights weights, const ClipTextConfig& config) {
+  Builder b;
+  const Module model(b, weights);
+  const auto [states, last, pooled] = encode_clip_text(model, config, clip_input_ids(b, config.encoder, kBatchAxis));
   if (config.projection_dim) {
     b.output("text_embeds", model["text_projection"].linear(pooled, *config.projection_dim, /*bias=*/false));
   }
