@@ -30,7 +30,8 @@ void supply_probes(Host& host, Project& project, const BuildOptions& options, co
     supply_calls(host, project, {}, options.check && orders_loss(options), scratch, progress);
   if (is_encoder_decoder(project)) {
     const bool calibrates = options.check && orders_loss(options);
-    supply_steps(project, calibrates ? std::optional(samples_for(host, project.parts.front())) : std::nullopt, progress);
+    supply_steps(project, calibrates ? std::optional(samples_for(host, project.parts.front())) : std::nullopt,
+                 progress);
   }
 }
 
