@@ -120,13 +120,26 @@ class Accumulator {
 
 std::vector<InputMoments> input_moments(const Graph& graph, std::span<const ValueId> values, const BatchStream& batches,
                                         const TapOptions& options, bool with_products) {
+  std::vector<Values> groups;
+  groups.reserve(values.size());
+  for (const ValueId value : values) groups.push_back({value});
+  return joint_moments(graph, groups, batches, options, with_products);
+}
+
+std::vector<InputMoments> joint_moments(const Graph& graph, std::span<const Values> groups, const BatchStream& batches,
+                                        const TapOptions& options, bool with_products) {
   const std::unique_ptr<Runner> adder = with_products ? open_product_adder(options.threads) : nullptr;
   std::vector<Accumulator> accumulators;
-  accumulators.reserve(values.size());
-  for (const ValueId value : values) accumulators.emplace_back(graph.type(value).fixed(-1), adder.get());
+  Values values;
+  std::vector<size_t> owners;
+  for (const Values& group : groups) {
+    values.insert(values.end(), group.begin(), group.end());
+    owners.resize(values.size(), accumulators.size());
+    accumulators.emplace_back(graph.type(group.front()).fixed(-1), adder.get());
+  }
   tap_values(graph, values, batches, options,
-             [&](size_t index, const TensorView& input) { accumulators[index].add(input); });
-  std::vector<InputMoments> moments(values.size());
+             [&](size_t index, const TensorView& input) { accumulators[owners[index]].add(input); });
+  std::vector<InputMoments> moments(groups.size());
   std::ranges::transform(accumulators, moments.begin(), &Accumulator::finish);
   return moments;
 }

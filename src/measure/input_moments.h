@@ -12,4 +12,8 @@ namespace burnish {
 std::vector<InputMoments> input_moments(const Graph& graph, std::span<const ValueId> values, const BatchStream& batches,
                                         const TapOptions& options, bool with_products = false);
 
+/// The same for each group of values of one width, over the rows of them all.
+std::vector<InputMoments> joint_moments(const Graph& graph, std::span<const Values> groups, const BatchStream& batches,
+                                        const TapOptions& options, bool with_products);
+
 }  // namespace burnish

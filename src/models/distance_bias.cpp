@@ -4,6 +4,8 @@
 #include <cmath>
 #include <vector>
 
+#include "ir/ops/attention.h"
+
 namespace burnish::models {
 namespace {
 
@@ -32,6 +34,13 @@ Weight distance_bias(const Module& table, int64_t heads, const DistanceBuckets& 
     }
   }
   return {weight.stored_name, Constant::of(Tensor::of({heads, 2 * buckets.reach + 1}, by_distance))};
+}
+
+ValueId window_bias(Builder& b, int64_t heads, int64_t window) {
+  const int64_t columns = 2 * window + 1;
+  std::vector<float> bias(heads * columns);
+  for (int64_t head = 0; head < heads; ++head) bias[head * columns] = bias[(head + 1) * columns - 1] = ops::kHidingBias;
+  return b.constant(Constant::of(Tensor::of<float>({heads, columns}, bias)), "window");
 }
 
 }  // namespace burnish::models

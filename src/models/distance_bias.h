@@ -19,4 +19,7 @@ struct DistanceBuckets {
 /// The embedding `table` as the [heads, 2 * reach + 1] that Attention and DecoderAttention take.
 Weight distance_bias(const Module& table, int64_t heads, const DistanceBuckets& buckets = {});
 
+/// A bias by distance that hides the keys `window` or more places away, on either side.
+ValueId window_bias(Builder& b, int64_t heads, int64_t window);
+
 }  // namespace burnish::models

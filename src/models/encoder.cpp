@@ -21,6 +21,12 @@ ValueId first_row(Builder& b, const Weight& table) {
 
 }  // namespace
 
+int64_t EncoderConfig::head_size() const {
+  if (hidden_size % num_attention_heads != 0)
+    fail("config.json has {} attention heads, which do not divide its width of {}", num_attention_heads, hidden_size);
+  return hidden_size / num_attention_heads;
+}
+
 EncoderConfig read_encoder_config(const Config& config, const EncoderConfig& defaults) {
   EncoderConfig result = defaults;
   result.vocab_size = config["vocab_size"].size(defaults.vocab_size);
@@ -35,7 +41,7 @@ EncoderConfig read_encoder_config(const Config& config, const EncoderConfig& def
   return result;
 }
 
-ValueId embed(const Module& embeddings, const EncoderConfig& config, const EncoderInputs& inputs) {
+ValueId sum_embeddings(const Module& embeddings, const EncoderConfig& config, const EncoderInputs& inputs) {
   Builder& b = embeddings.builder();
   embeddings.begin_scope();
   const int64_t width = config.embedding_width();
@@ -46,26 +52,34 @@ ValueId embed(const Module& embeddings, const EncoderConfig& config, const Encod
                                 ? first_row(b, types["weight"].stored({config.type_vocab_size, width}))
                                 : types.embedding(inputs.token_types, config.type_vocab_size, width)});
   }
+  if (!config.has_position_table) return sum;
   const ValueId positions = position_ids(b, config, inputs.ids);
-  sum =
-      b.op("Add", {sum, embeddings["position_embeddings"].embedding(positions, config.max_position_embeddings, width)});
-  return embeddings["LayerNorm"].layer_norm(sum, config.layer_norm_eps);
+  return b.op("Add",
+              {sum, embeddings["position_embeddings"].embedding(positions, config.max_position_embeddings, width)});
+}
+
+ValueId embed(const Module& embeddings, const EncoderConfig& config, const EncoderInputs& inputs) {
+  return embeddings["LayerNorm"].layer_norm(sum_embeddings(embeddings, config, inputs), config.layer_norm_eps);
 }
 
 ValueId encoder_layer(const Module& layer, const EncoderConfig& config, ValueId x, ValueId mask,
                       const LayerNames& names, ValueId distance_bias) {
   Builder& b = layer.builder();
   const int64_t width = config.hidden_size;
-  const int64_t heads = config.num_attention_heads;
-  if (width % heads != 0) fail("config.json has {} attention heads, which do not divide its width of {}", heads, width);
-  const int64_t head_size = width / heads;
-  const Attributes attention = {{"heads", heads}, {"scale", static_cast<float>(1 / std::sqrt(head_size))}};
+  const Attributes attention = {{"heads", config.num_attention_heads},
+                                {"scale", static_cast<float>(1 / std::sqrt(config.head_size()))}};
 
   layer.begin_scope();
   const ValueId query = layer[names.query].linear(x, width);
   const ValueId key = layer[names.key].linear(x, width);
   const ValueId value = layer[names.value].linear(x, width);
-  const ValueId mixed = b.op("Attention", {query, key, value, mask, distance_bias}, attention);
+  return finish_layer(layer, config, x, b.op("Attention", {query, key, value, mask, distance_bias}, attention), names);
+}
+
+ValueId finish_layer(const Module& layer, const EncoderConfig& config, ValueId x, ValueId mixed,
+                     const LayerNames& names) {
+  Builder& b = layer.builder();
+  const int64_t width = config.hidden_size;
   x = b.op("Add", {layer[names.attention_output].linear(mixed, width), x});
   x = layer[names.attention_norm].layer_norm(x, config.layer_norm_eps);
 

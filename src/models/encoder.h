@@ -25,8 +25,14 @@ struct EncoderConfig {
   std::optional<int64_t> embedding_size;
   /// Where set, positions count the tokens other than this one, from just past it, and this one is its own position.
   std::optional<int64_t> uncounted_id;
+  /// Without one, a sequence may have any length.
+  bool has_position_table = true;
+  /// All of config.json, for a family with settings of its own.
+  std::optional<Config> settings;
 
   int64_t embedding_width() const { return embedding_size.value_or(hidden_size); }
+  /// Fails unless the heads divide the width.
+  int64_t head_size() const;
   int64_t longest_sequence() const { return max_position_embeddings - uncounted_id.value_or(-1) - 1; }
 };
 
@@ -40,7 +46,9 @@ struct EncoderInputs {
   ValueId token_types = ValueId::kNone;
 };
 
-/// Word, type and position embeddings, summed and normalized.
+/// Word, type and position embeddings, summed.
+ValueId sum_embeddings(const Module& embeddings, const EncoderConfig& config, const EncoderInputs& inputs);
+/// The same, normalized.
 ValueId embed(const Module& embeddings, const EncoderConfig& config, const EncoderInputs& inputs);
 
 /// The modules of one layer. The defaults are BERT's.
@@ -58,6 +66,9 @@ struct LayerNames {
 /// Attention and then feed-forward, each normalized after its residual sum.
 ValueId encoder_layer(const Module& layer, const EncoderConfig& config, ValueId x, ValueId mask,
                       const LayerNames& names = {}, ValueId distance_bias = ValueId::kNone);
+/// What follows its attention's `mixed` rows.
+ValueId finish_layer(const Module& layer, const EncoderConfig& config, ValueId x, ValueId mixed,
+                     const LayerNames& names = {});
 ValueId encoder_layers(const Module& layers, const EncoderConfig& config, ValueId x, ValueId mask,
                        const LayerNames& names = {}, ValueId distance_bias = ValueId::kNone);
 

@@ -9,8 +9,9 @@ namespace burnish::models {
 namespace {
 
 constexpr std::pair<std::string_view, Family (*)()> kFamilies[] = {
-    {"bert", bert},   {"distilbert", distilbert}, {"electra", electra},
-    {"mpnet", mpnet}, {"roberta", roberta},       {"xlm-roberta", xlm_roberta},
+    {"bert", bert},     {"distilbert", distilbert}, {"electra", electra},
+    {"mpnet", mpnet},   {"roberta", roberta},       {"xlm-roberta", xlm_roberta},
+    {"albert", albert}, {"deberta-v2", deberta_v2}, {"modernbert", modernbert},
 };
 
 // What transformers' older releases saved beside the weights.
@@ -21,12 +22,14 @@ EncoderConfig supported_config(const Family& family, const Config& config) {
   for (const char* key : {"is_decoder", "add_cross_attention"}) {
     if (config[key].truthy()) config[key].refuse();
   }
-  return family.configure(config);
+  EncoderConfig encoder = family.configure(config);
+  encoder.settings = config;
+  return encoder;
 }
 
 EncoderInputs add_inputs(Builder& b, const EncoderConfig& config, bool token_types) {
   if (config.longest_sequence() < 1) fail("config.json has a pad_token_id that leaves no room in its position table");
-  b.limit_dim(kSequenceAxis, {config.longest_sequence(), "the model's position table"});
+  if (config.has_position_table) b.limit_dim(kSequenceAxis, {config.longest_sequence(), "the model's position table"});
   EncoderInputs inputs{
       .ids = b.input("input_ids", token_integers(), IntegerRange{0, config.vocab_size - 1, "the vocabulary"}),
       .mask = b.input("attention_mask", token_integers())};
@@ -37,9 +40,10 @@ EncoderInputs add_inputs(Builder& b, const EncoderConfig& config, bool token_typ
   return inputs;
 }
 
-Model build_encoder(const Family& family, const Checkpoint& checkpoint) {
+Model build_encoder(Family family, const Checkpoint& checkpoint) {
   const Config& config = checkpoint.config;
   const EncoderConfig encoder = supported_config(family, config);
+  if (family.adapt != nullptr) family.adapt(family, config);
   Weights weights = checkpoint.weights(family.base_prefix);
   tie_mask_head(family, config, weights);
   const Task chosen = choose_task(checkpoint.task, family, config, weights);
@@ -53,7 +57,7 @@ Model build_encoder(const Family& family, const Checkpoint& checkpoint) {
     b.output("token_embeddings", hidden);
     b.output("sentence_embedding", embed_sentences(b, checkpoint.layout, hidden, inputs.mask));
   }
-  add_head(chosen, family, config, model, hidden);
+  add_head(chosen, family, encoder, model, hidden, inputs.mask);
 
   for (const char* buffer : kBuffers) weights.dismiss(buffer);
   dismiss_other_heads(chosen, family, weights);

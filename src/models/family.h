@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/encoder.h"
+#include "models/task.h"
 
 namespace burnish::models {
 
@@ -25,6 +26,8 @@ struct MaskHead {
   std::string output;
   /// The name that the output's bias is also known by, if any.
   std::string bias_alias;
+  bool has_bias = true;
+  bool is_always_tied = false;
 };
 
 /// All that sets one kind of encoder apart. Module names leave out the base model's prefix.
@@ -41,12 +44,23 @@ struct Family {
   MaskHead mask_head;
   /// Modules that checkpoints may hold and no task uses.
   std::vector<std::string> unused_heads;
+  std::string word_table = "embeddings.word_embeddings";
+  /// Gives the start and the end of an answer.
+  std::string span_head = "qa_outputs";
+  /// Where set, gives what the last Linear of a task's head reads, in place of the usual steps.
+  ValueId (*prepare_head)(Task task, const Module& model, const EncoderConfig& config, ValueId hidden,
+                          ValueId mask) = nullptr;
+  /// Where set, changes what of the above depends on config.json.
+  void (*adapt)(Family& family, const Config& config) = nullptr;
 };
 
 // Each is defined by a file in families/.
+Family albert();
 Family bert();
+Family deberta_v2();
 Family distilbert();
 Family electra();
+Family modernbert();
 Family mpnet();
 Family roberta();
 Family xlm_roberta();

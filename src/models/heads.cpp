@@ -12,7 +12,7 @@ std::vector<std::string> head_modules(Task task, const Family& family) {
   switch (task) {
     case kTextClassification: return {family.text_head.output, family.text_head.summary};
     case kTokenClassification: return {"classifier"};
-    case kQuestionAnswering: return {"qa_outputs"};
+    case kQuestionAnswering: return {family.span_head};
     case kFillMask: return {family.mask_head.dense, family.mask_head.norm};
     default: break;
   }
@@ -37,10 +37,16 @@ Task own_task(const std::string& saved_as, const Family& family, const Weights& 
   return kFeatureExtraction;
 }
 
-ValueId predict_masked(const MaskHead& head, const EncoderConfig& config, const Module& model, ValueId hidden) {
+ValueId head_input(Task task, const Family& family, const EncoderConfig& config, const Module& model, ValueId hidden,
+                   ValueId mask) {
+  if (family.prepare_head != nullptr) return family.prepare_head(task, model, config, hidden, mask);
+  if (task == kTextClassification)
+    return summarize(model[family.text_head.summary], hidden, family.text_head.activation);
+  if (task != kFillMask) return hidden;
+  const MaskHead& head = family.mask_head;
   const ValueId x = activate(model.builder(), model[head.dense].linear(hidden, config.embedding_width()),
                              head.activation.value_or(config.hidden_act));
-  return model[head.output].linear(model[head.norm].layer_norm(x, config.layer_norm_eps), config.vocab_size);
+  return model[head.norm].layer_norm(x, config.layer_norm_eps);
 }
 
 }  // namespace
@@ -53,8 +59,13 @@ Task choose_task(std::optional<Task> wanted, const Family& family, const Config&
          *missing);
   }
   // These heads share their tensors' names, so that only the class tells which of them was trained.
-  const bool classifies = task == kTextClassification || task == kTokenClassification;
-  const bool names_classifier = saved_as.ends_with("Classification") || saved_as.ends_with("ForMultipleChoice");
+  const auto uses_classifier = [&](std::optional<Task> each) {
+    return each == kTextClassification || each == kTokenClassification ||
+           (each == kQuestionAnswering && family.span_head == "classifier");
+  };
+  const bool classifies = uses_classifier(task);
+  const bool names_classifier = saved_as.ends_with("Classification") || saved_as.ends_with("ForMultipleChoice") ||
+                                uses_classifier(task_of_class(saved_as));
   if (classifies && names_classifier && task_of_class(saved_as).value_or(kFeatureExtraction) != task) {
     fail("the checkpoint has no head for {}: its classifier is that of {}", task, saved_as);
   }
@@ -63,31 +74,31 @@ Task choose_task(std::optional<Task> wanted, const Family& family, const Config&
 
 void tie_mask_head(const Family& family, const Config& config, Weights& weights) {
   const MaskHead& head = family.mask_head;
-  if (config["tie_word_embeddings"].flag(true))
-    weights.tie(head.output + ".weight", "embeddings.word_embeddings.weight");
+  if (head.is_always_tied || config["tie_word_embeddings"].flag(true))
+    weights.tie(head.output + ".weight", family.word_table + ".weight");
   if (!head.bias_alias.empty()) weights.tie(head.output + ".bias", head.bias_alias);
 }
 
-void add_head(Task task, const Family& family, const Config& config, const Module& model, ValueId hidden) {
+void add_head(Task task, const Family& family, const EncoderConfig& encoder, const Module& model, ValueId hidden,
+              ValueId mask) {
   Builder& b = model.builder();
+  const Config& config = *encoder.settings;
+  const auto project = [&](const std::string& module, int64_t outputs, bool bias = true) {
+    return model[module].linear(head_input(task, family, encoder, model, hidden, mask), outputs, bias);
+  };
   b.set_scope("head");
   switch (task) {
     case kFeatureExtraction: b.output("last_hidden_state", hidden); break;
-    case kTextClassification: {
-      const TextHead& head = family.text_head;
-      const ValueId summary = summarize(model[head.summary], hidden, head.activation);
-      b.output("logits", model[head.output].linear(summary, label_count(config)));
-      break;
-    }
-    case kTokenClassification: b.output("logits", model["classifier"].linear(hidden, label_count(config))); break;
+    case kTextClassification: b.output("logits", project(family.text_head.output, label_count(config))); break;
+    case kTokenClassification: b.output("logits", project("classifier", label_count(config))); break;
     case kQuestionAnswering: {
-      const ValueId both = model["qa_outputs"].linear(hidden, 2);
+      const ValueId both = project(family.span_head, 2);
       b.output("start_logits", b.select(both, 2, 0));
       b.output("end_logits", b.select(both, 2, 1));
       break;
     }
     case kFillMask:
-      b.output("logits", predict_masked(family.mask_head, family.configure(config), model, hidden));
+      b.output("logits", project(family.mask_head.output, encoder.vocab_size, family.mask_head.has_bias));
       break;
     default:
       refuse_task(task, config,

@@ -17,7 +17,8 @@ Task choose_task(std::optional<Task> wanted, const Family& family, const Config&
 void tie_mask_head(const Family& family, const Config& config, Weights& weights);
 
 /// Adds the task's outputs, under Optimum's names.
-void add_head(Task task, const Family& family, const Config& config, const Module& model, ValueId hidden);
+void add_head(Task task, const Family& family, const EncoderConfig& encoder, const Module& model, ValueId hidden,
+              ValueId mask);
 
 /// Accounts for the tensors that `task` has no use for.
 void dismiss_other_heads(Task task, const Family& family, Weights& weights);

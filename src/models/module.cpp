@@ -1,5 +1,7 @@
 #include "models/module.h"
 
+#include "ir/ops/normalization.h"
+
 namespace burnish::models {
 namespace {
 
@@ -68,10 +70,11 @@ ValueId Module::linear(ValueId x, int64_t outputs, bool bias) const {
   return builder_->op("Linear", {x, weight, bias ? (*this)["bias"].parameter({outputs}) : ValueId::kNone});
 }
 
-ValueId Module::layer_norm(ValueId x, float epsilon) const {
-  const Extents shape = {builder_->type(x).fixed(-1)};
-  return builder_->op("LayerNorm", {x, (*this)["weight"].parameter(shape), (*this)["bias"].parameter(shape)},
-                      {{"epsilon", epsilon}});
+ValueId Module::layer_norm(ValueId x, float epsilon, bool bias) const {
+  const int64_t width = builder_->type(x).fixed(-1);
+  const ValueId scale = (*this)["weight"].parameter({width});
+  const ValueId shift = bias ? (*this)["bias"].parameter({width}) : ops::filled(*builder_, width, 0, DType::kFloat32);
+  return builder_->op("LayerNorm", {x, scale, shift}, {{"epsilon", epsilon}});
 }
 
 ValueId Module::rms_norm(ValueId x, float epsilon) const {

@@ -41,7 +41,7 @@ class Module {
   void dismiss() const { weights_->dismiss(name_); }
 
   ValueId linear(ValueId x, int64_t outputs, bool bias = true) const;
-  ValueId layer_norm(ValueId x, float epsilon) const;
+  ValueId layer_norm(ValueId x, float epsilon, bool bias = true) const;
   ValueId rms_norm(ValueId x, float epsilon) const;
   ValueId group_norm(ValueId x, int64_t groups, float epsilon) const;
   /// Of [B, C, H, W], by a square kernel. It pads so as to keep the size, unless `window` has pads or strides.

@@ -15,7 +15,7 @@ import torch
 import transformers
 from tokenizers import pre_tokenizers
 
-FAMILIES = ["bert", "distilbert", "roberta", "xlm-roberta", "mpnet", "electra"]
+FAMILIES = ["bert", "distilbert", "roberta", "xlm-roberta", "mpnet", "electra", "albert", "deberta-v2", "modernbert"]
 AUTO_CLASSES = {
     "feature-extraction": "AutoModel",
     "text-classification": "AutoModelForSequenceClassification",
@@ -44,6 +44,27 @@ _SETTINGS = {
     "xlm-roberta": {**_BERT, "type_vocab_size": 2, "hidden_act": "gelu_new"},
     "mpnet": {**_BERT, "hidden_act": "relu"},
     "electra": {**_BERT, "type_vocab_size": 3, "embedding_size": 10, "hidden_act": "silu"},
+    "albert": {**_BERT, "type_vocab_size": 3, "embedding_size": 10, "num_hidden_layers": 3},
+    # As DeBERTa-v3 has them.
+    "deberta-v2": {
+        **_BERT,
+        "relative_attention": True,
+        "position_buckets": 6,
+        "max_relative_positions": 9,
+        "norm_rel_ebd": "layer_norm",
+        "share_att_key": True,
+        "pos_att_type": "p2c|c2p",
+        "position_biased_input": False,
+    },
+    "modernbert": {
+        **_BERT,
+        "norm_eps": 1e-3,
+        "local_attention": 6,
+        "global_attn_every_n_layers": 2,
+        "global_rope_theta": 500.0,
+        "local_rope_theta": 30.0,
+        **{f"{token}_token_id": 0 for token in ("pad", "bos", "eos", "cls", "sep")},
+    },
 }
 
 
@@ -129,7 +150,7 @@ def make_tokenizer(family: str, **settings: Any) -> Any:
     if family == "mpnet":
         pieces = word_pieces(["<s>", "<pad>", "</s>", "[UNK]", "<mask>"])
         return transformers.MPNetTokenizer(vocab=numbered(pieces), **settings)
-    kind = transformers.DistilBertTokenizer if family == "distilbert" else transformers.BertTokenizer
+    kind = transformers.DistilBertTokenizer if family in ("distilbert", "modernbert") else transformers.BertTokenizer
     return kind(vocab=numbered(word_pieces()), **settings)
 
 
@@ -144,7 +165,7 @@ def padded_inputs(config: Any, length: int = 11, seed: int = 0) -> dict[str, np.
     return {
         "input_ids": np.where(mask, random.integers(0, config.vocab_size, mask.shape), config.pad_token_id),
         "attention_mask": mask,
-        "token_type_ids": random.integers(0, getattr(config, "type_vocab_size", 1), mask.shape),
+        "token_type_ids": random.integers(0, getattr(config, "type_vocab_size", 0) or 1, mask.shape),
     }
 
 

@@ -36,7 +36,12 @@ def assert_matches(session, model, inputs=None):
     with torch.no_grad():
         expected = model(**{name: torch.from_numpy(array) for name, array in feeds.items()})
     for port, actual in zip(session.get_outputs(), session.run(None, feeds), strict=True):
-        assert_close(actual, expected[port.name].numpy())
+        wanted = expected[port.name].numpy()
+        # Padding with no real token in its window has no right value: each of transformers' attentions gives another.
+        if model.config.model_type == "modernbert" and actual.shape[:2] == feeds["input_ids"].shape:
+            assert np.isfinite(actual).all()
+            actual, wanted = (each[feeds["attention_mask"] == 1] for each in (actual, wanted))
+        assert_close(actual, wanted)
 
 
 def reload(folder, task):
@@ -49,7 +54,7 @@ def reload(folder, task):
 def test_family_and_head(tmp_path, family, task):
     model = save_checkpoint(tmp_path / "in", family, task)
     burnish.export(tmp_path / "in", tmp_path / "out")
-    names = ["input_ids", "attention_mask"] + ["token_type_ids"] * (family in ("bert", "electra"))
+    names = ["input_ids", "attention_mask"] + ["token_type_ids"] * (family in ("bert", "electra", "albert"))
 
     for session in burnish.InferenceSession(tmp_path / "in"), onnxruntime.InferenceSession(tmp_path / "out/model.onnx"):
         inputs = [(port.name, port.type, port.shape) for port in session.get_inputs()]
@@ -72,12 +77,63 @@ def test_mpnet_buckets_at_every_distance(tmp_path):
     assert_matches(burnish.InferenceSession(tmp_path), model, padded_inputs(model.config, 150))
 
 
+def test_deberta_buckets_at_every_distance_and_past_them(tmp_path):
+    settings = {"position_buckets": 256, "max_relative_positions": -1, "max_position_embeddings": 512}
+    model = save_checkpoint(tmp_path, "deberta-v2", num_hidden_layers=1, **settings)
+    assert_matches(burnish.InferenceSession(tmp_path), model, padded_inputs(model.config, 530))
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [("modernbert", {"classifier_pooling": "mean"}), ("deberta-v2", {"pooler_hidden_act": "tanh"})],
+)
+def test_setting_of_a_classifier(tmp_path, family, settings):
+    model = save_checkpoint(tmp_path, family, "text-classification", **settings)
+    assert_matches(burnish.InferenceSession(tmp_path), model)
+
+
+def test_modernbert_config_of_transformers_4(tmp_path):
+    model = save_checkpoint(tmp_path, "modernbert")
+    old = {"global_rope_theta": 500.0, "local_rope_theta": 30.0, "global_attn_every_n_layers": 2}
+    edit_json(
+        tmp_path / "config.json", rope_parameters=None, layer_types=None, position_embedding_type="absolute", **old
+    )
+    assert_matches(burnish.InferenceSession(tmp_path), model)
+
+
+def test_a_head_is_not_taken_for_another_of_the_same_name(tmp_path):
+    save_checkpoint(tmp_path, "modernbert", "token-classification", num_labels=2)
+    with pytest.raises(burnish.Error, match="its classifier is that of ModernBertForTokenClassification"):
+        burnish.InferenceSession(tmp_path, task="question-answering")
+
+
+@pytest.mark.parametrize("precision", ["fp32", "int8", "int4"])
+def test_layers_that_share_weights_store_them_once(tmp_path, precision):
+    sizes = {"hidden_size": 192, "intermediate_size": 768, "num_hidden_layers": 12}
+    save_checkpoint(tmp_path / "in", "albert", **sizes)
+    burnish.optimize(tmp_path / "in", tmp_path / "out", precision=precision, no_check=True)
+    most = (tmp_path / "in/model.safetensors").stat().st_size * (1.1 if precision == "fp32" else 0.45)
+    assert all((tmp_path / "out" / name).stat().st_size < most for name in ("model.onnx", "model.burnish"))
+
+
 @pytest.mark.parametrize(
     ("family", "settings"),
     [
         ("roberta", {"pad_token_id": 4}),
         ("mpnet", {"pad_token_id": 4}),
         ("electra", {"embedding_size": WIDTH}),
+        ("albert", {"num_hidden_layers": 5, "num_hidden_groups": 2, "inner_group_num": 2, "hidden_act": "relu"}),
+        ("deberta-v2", {"position_buckets": -1, "max_relative_positions": 4, "norm_rel_ebd": "none"}),
+        ("deberta-v2", {"position_buckets": 7, "share_att_key": False, "legacy": False}),
+        ("deberta-v2", {"pos_att_type": ["c2p"], "conv_kernel_size": 3, "conv_act": "gelu", "conv_groups": 2}),
+        (
+            "deberta-v2",
+            {"pos_att_type": "p2c", "position_biased_input": True, "type_vocab_size": 2, "embedding_size": 10},
+        ),
+        ("deberta-v2", {"relative_attention": False}),
+        ("modernbert", {"norm_bias": True, "attention_bias": True, "mlp_bias": True, "classifier_bias": True}),
+        ("modernbert", {"decoder_bias": False, "tie_word_embeddings": False, "classifier_activation": "silu"}),
+        ("modernbert", {"layer_types": ["sliding_attention", "full_attention"], "hidden_activation": "relu"}),
         *((family, {"tie_word_embeddings": False}) for family in ("bert", "distilbert", "roberta", "electra")),
         *(
             ("bert", {"hidden_act": name})

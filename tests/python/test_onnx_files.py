@@ -1,5 +1,6 @@
 """The ONNX files that Burnish writes, as the onnx package, ONNX Runtime and their other users see them."""
 
+import itertools
 import json
 import math
 import os
@@ -41,7 +42,7 @@ def assert_valid_and_like_the_engine(file, checkpoint, config):
             np.testing.assert_allclose(actual, expected, atol=1e-4 * np.abs(expected).max(initial=0), strict=True)
 
 
-@pytest.mark.parametrize(("family", "task"), list(zip(FAMILIES, [*TASKS, "fill-mask"], strict=True)))
+@pytest.mark.parametrize(("family", "task"), list(zip(FAMILIES, itertools.cycle(TASKS))))
 def test_every_family_in_plain_and_fused_form(tmp_path, family, task):
     checkpoint = tmp_path / "checkpoint"
     config = save_checkpoint(checkpoint, family, task).config

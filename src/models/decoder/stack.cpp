@@ -1,9 +1,9 @@
 #include "models/decoder/stack.h"
 
 #include "ir/caches.h"
-#include "ir/ops/attention.h"
 #include "ir/ops/rotary.h"
 #include "models/axes.h"
+#include "models/distance_bias.h"
 
 namespace burnish::models::decoder {
 namespace {
@@ -16,14 +16,6 @@ ValueId implied_positions(Builder& b, const Decoder& decoder, ValueId mask) {
   if (!decoder.counts_only_real_tokens) return b.unsqueeze(b.positions(mask, 1), {0});
   const ValueId one = b.scalar(1, DType::kInt64);
   return b.op("Sub", {b.op("Mul", {b.op("CumSum", {mask, one}), mask}), one});
-}
-
-// A bias by distance that hides the keys `window` or more places away, on either side.
-ValueId band(Builder& b, int64_t heads, int64_t window) {
-  const int64_t columns = 2 * window + 1;
-  std::vector<float> bias(heads * columns);
-  for (int64_t head = 0; head < heads; ++head) bias[head * columns] = bias[(head + 1) * columns - 1] = ops::kHidingBias;
-  return b.constant(Constant::of(Tensor::of<float>({heads, columns}, bias)), "window");
 }
 
 class Stack {
@@ -71,11 +63,12 @@ class Stack {
     Attributes attributes = {
         {"heads", config_.num_attention_heads}, {"kv_heads", config_.num_key_value_heads}, {"scale", layer.scale}};
     if (decoder_.bidirectional) {
-      return b_.op("Attention",
-                   {ops::rotate_heads(b_, operands[0], config_.num_attention_heads, cos, sin, /*interleaved=*/false),
-                    ops::rotate_heads(b_, operands[1], config_.num_key_value_heads, cos, sin, /*interleaved=*/false),
-                    operands[2], result_.mask, window > 0 ? band(b_, config_.num_attention_heads, window) : kNone},
-                   attributes);
+      return b_.op(
+          "Attention",
+          {ops::rotate_heads(b_, operands[0], config_.num_attention_heads, cos, sin, /*interleaved=*/false),
+           ops::rotate_heads(b_, operands[1], config_.num_key_value_heads, cos, sin, /*interleaved=*/false),
+           operands[2], result_.mask, window > 0 ? window_bias(b_, config_.num_attention_heads, window) : kNone},
+          attributes);
     }
     attributes.set("window", window);
     attributes.set("softcap", layer.softcap);

@@ -80,6 +80,12 @@ std::vector<Layer> layers_of(const Graph& graph) {
   return layers;
 }
 
+bool are_twins(const Layer& a, const Layer& b) {
+  const auto constants = [](const Node* node) { return std::pair(node->input(1), node->input(2)); };
+  return a.kind == Layer::Kind::kLinear && b.kind == a.kind &&
+         std::ranges::equal(a.nodes, b.nodes, {}, constants, constants);
+}
+
 const Layer* layer_with(std::span<const Layer* const> layers, const Node& node) {
   const auto found =
       std::ranges::find_if(layers, [&](const Layer* layer) { return std::ranges::count(layer->nodes, &node) > 0; });

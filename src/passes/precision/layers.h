@@ -28,6 +28,9 @@ struct Layer {
 /// Those outside subgraphs, in order. They point into `graph`.
 std::vector<Layer> layers_of(const Graph& graph);
 
+/// Whether both are Linears with the same weights and biases, as ALBERT's layers are.
+bool are_twins(const Layer& a, const Layer& b);
+
 /// The layer of `layers` that has `node`, or null.
 const Layer* layer_with(std::span<const Layer* const> layers, const Node& node);
 

@@ -6,7 +6,7 @@
 namespace burnish {
 
 bool LayerMoments::has_products() const {
-  if (measured_) return !measured_->empty() && !measured_->begin()->second.products.empty();
+  if (measured_) return !measured_->empty() && !measured_->front().products.empty();
   int64_t bytes = 0;
   for (const Layer& layer : work_.layers) {
     if (layer.kind != Layer::Kind::kLinear) continue;
@@ -19,20 +19,25 @@ bool LayerMoments::has_products() const {
 const InputMoments* LayerMoments::of(const Layer& layer) {
   if (layer.kind != Layer::Kind::kLinear || !work_.realistic || !work_.runs_on_engine) return nullptr;
   if (!measured_) {
-    std::vector<const Layer*> linears;
-    Values inputs;
+    // Twins are rounded once, for the inputs of them all.
+    std::vector<Values> inputs;
+    std::vector<const Layer*> firsts;
     for (const Layer& each : work_.layers) {
       if (each.kind != Layer::Kind::kLinear) continue;
-      linears.push_back(&each);
-      inputs.push_back(each.input);
+      const size_t place =
+          std::ranges::find_if(firsts, [&](const Layer* first) { return are_twins(*first, each); }) - firsts.begin();
+      if (place == firsts.size()) {
+        firsts.push_back(&each);
+        inputs.emplace_back();
+      }
+      inputs[place].push_back(each.input);
+      places_[&each] = place;
     }
     const TapOptions options{.threads = work_.options.threads,
                              .on_progress = [&](double done) { work_.progress.advance(done); }};
-    std::vector<InputMoments> moments = input_moments(work_.graph, inputs, work_.calibration, options, has_products());
-    measured_.emplace();
-    for (size_t index = 0; index < linears.size(); ++index) (*measured_)[linears[index]] = std::move(moments[index]);
+    measured_ = joint_moments(work_.graph, inputs, work_.calibration, options, has_products());
   }
-  return &measured_->at(&layer);
+  return &measured_->at(places_.at(&layer));
 }
 
 }  // namespace burnish

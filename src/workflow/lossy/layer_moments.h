@@ -20,7 +20,8 @@ class LayerMoments {
 
  private:
   const Workpiece& work_;
-  std::optional<std::map<const Layer*, InputMoments>> measured_;
+  std::optional<std::vector<InputMoments>> measured_;
+  std::map<const Layer*, size_t> places_;
 };
 
 }  // namespace burnish

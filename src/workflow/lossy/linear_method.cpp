@@ -8,6 +8,7 @@
 #include "passes/precision/tables.h"
 #include "targets/lower.h"
 #include "workflow/lossy/bit_spread.h"
+#include "workflow/lossy/shared_layers.h"
 
 namespace burnish {
 namespace {
@@ -42,7 +43,8 @@ class LinearMethod : public Method {
   bool spread_bits(Chosen chosen, double enough) override {
     std::vector<Claim> claims;
     for (const Layer* layer : chosen) {
-      if (layer->tied == nullptr) claims.push_back({layer, widths_of(*layer), sensitivities_->of(*layer, chosen)});
+      if (layer->tied == nullptr && of_leading_part(*layer).empty())
+        claims.push_back({layer, widths_of(*layer), sensitivities_->of(*layer, chosen)});
     }
     const auto most = static_cast<int64_t>(kShareForWeights * static_cast<double>(q4_0_bytes(work_.graph, chosen)));
     const LayerBits fullest = burnish::spread_bits(claims, most, 0);
@@ -63,6 +65,7 @@ class LinearMethod : public Method {
   Lowered lower(Chosen chosen) override {
     Graph graph = emulate(chosen);
     Lowered lowered{form_ == Form::kEngine ? std::move(graph) : lower_for_target(spell_as_nbits(graph), work_.target)};
+    if (work_.shared_layers != nullptr) work_.shared_layers->remember(traits().name, work_.graph, chosen, made_);
     if (!bits_.empty()) lowered.notes.push_back(describe_spread());
     return lowered;
   }
@@ -118,14 +121,38 @@ class LinearMethod : public Method {
     return layer.kind == Layer::Kind::kLinear || (layer.tied == nullptr && (form_ == Form::kEngine || sensitivities_));
   }
 
+  int64_t bits_of(const Layer& layer) const { return bits_.contains(&layer) ? bits_.at(&layer) : format_.bits; }
+
+  NarrowLinears of_leading_part(const Layer& layer) const {
+    return work_.shared_layers == nullptr ? NarrowLinears()
+                                          : work_.shared_layers->recall(traits().name, work_.graph, layer);
+  }
+
+  // What was made for another layer with the same weights, so that they are stored once.
+  NarrowLinears of_twin(const Layer& layer) const {
+    NarrowLinears made;
+    for (const Layer& other : work_.layers) {
+      if (!made_.contains(other.nodes.front()) || !are_twins(layer, other) || bits_of(other) != bits_of(layer))
+        continue;
+      for (size_t index = 0; index < layer.nodes.size(); ++index)
+        made[layer.nodes[index]] = made_.at(other.nodes[index]);
+      break;
+    }
+    return made;
+  }
+
   void make(Chosen chosen) {
     ThreadPool pool(work_.options.threads);
     for (size_t done = 0; done < chosen.size(); ++done) {
       const Layer& layer = *chosen[done];
       if (!needs_weights(layer) || made_.contains(layer.nodes.front())) continue;
-      const InputMoments* moments = is_floating(format_.weights) ? nullptr : moments_->of(layer);
-      const LinearFormat format = bits_.contains(&layer) ? format_with(bits_.at(&layer)) : format_;
-      made_.merge(narrow_layer(work_.graph, layer, format, moments, pool));
+      NarrowLinears made = of_leading_part(layer);
+      if (made.empty()) made = of_twin(layer);
+      if (made.empty()) {
+        const InputMoments* moments = is_floating(format_.weights) ? nullptr : moments_->of(layer);
+        made = narrow_layer(work_.graph, layer, format_with(bits_of(layer)), moments, pool);
+      }
+      made_.merge(made);
       work_.progress.advance(static_cast<double>(done + 1) / static_cast<double>(chosen.size()));
     }
   }

@@ -33,6 +33,8 @@ struct Workpiece {
   bool generates = false;
   /// A few samples with a runner's answers. Empty where running them once for each layer would take too long.
   std::function<Exam(const Runner&)> quick_exam;
+  /// Set where the model has other parts with the same weights.
+  SharedLayers* shared_layers = nullptr;
 };
 
 /// A lossy model, ready for the writer of its form.

@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/machine.h"
-#include "ir/caches.h"
 #include "measure/noise_floor.h"
 #include "measure/weights.h"
 #include "passes/settle_randomness.h"
@@ -24,11 +23,6 @@ namespace {
 constexpr int64_t kLeastRealisticSamples = 32;
 /// int4 loses at least this many times what int8 does: 256 by their steps, less what small blocks win back.
 constexpr double kInt4OverInt8 = 40;
-
-bool generates_text(const Subject& subject) {
-  const auto has_name = [&](ValueId input) { return subject.graph()[input].name.starts_with(kPastPrefix); };
-  return std::ranges::any_of(subject.graph().body.inputs, has_name);
-}
 
 class Trials {
  public:
@@ -50,7 +44,8 @@ class Trials {
               setting.subject.device.target},
         kept_by_user_(layers_kept_by_user(setting.subject.graph(), graph_, work_.layers, setting.subject.options)) {
     for (const Layer& layer : work_.layers) all_layers_.push_back(&layer);
-    work_.generates = generates_text(setting.subject);
+    work_.shared_layers = setting.subject.shared_layers.get();
+    work_.generates = setting.subject.is_language_model() || work_.shared_layers != nullptr;
   }
 
   std::vector<Entrant> run() {
@@ -144,7 +139,8 @@ class Trials {
     LayerList layers = all_layers_;
     std::erase_if(layers, [&](const Layer* layer) {
       return !method.takes(*layer) || kept_by_user_.contains(layer) ||
-             (!ordered_ && layer->kind == Layer::Kind::kTable && layer->tied == nullptr);
+             (!ordered_ && layer->kind == Layer::Kind::kTable && layer->tied == nullptr &&
+              work_.shared_layers == nullptr);
     });
     return layers;
   }
