@@ -68,9 +68,8 @@ class Arranger {
 
   Subject derived(const Subject& original, Graph graph, std::string_view file) {
     Subject subject = original;
-    subject.onnx_name = file;
     std::vector<CachePair> caches = cache_pairs(signature_of(graph));
-    subject.model.parts = {{subject.onnx_name.stem(), std::move(graph), std::move(caches)}};
+    subject.model.parts = {{std::filesystem::path(file).stem(), std::move(graph), std::move(caches)}};
     // Those sizes are in the graph already.
     const DimSizes fixed = std::exchange(subject.options.shape, {});
     apply_options(subject, progress_);
@@ -134,7 +133,7 @@ class Arranger {
       unused_sizes_.erase(flag);
     }
     Graph fixed = with_context("--no-dynamic-axes", [&] { return fix_dimensions(first().graph(), sizes); });
-    first() = derived(first(), std::move(fixed), first().onnx_name.native());
+    first() = derived(first(), std::move(fixed), kOnnxName);
     first().options.shape.merge(sizes);
   }
 
@@ -164,8 +163,15 @@ std::vector<std::string> arrange(Project& project, const ExportFlags& flags, Pro
   return Arranger(project, flags, progress).run();
 }
 
+std::string_view onnx_name(const Subject& part) {
+  for (const std::string_view file : {kEncoderFile, kDecoderFile, kDecoderWithPastFile}) {
+    if (part.name() + ".onnx" == file) return file;
+  }
+  return kOnnxName;
+}
+
 const Subject* part_written_as(const Project& project, std::string_view file) {
-  const auto found = std::ranges::find_if(project.parts, [&](const Subject& each) { return each.onnx_name == file; });
+  const auto found = std::ranges::find_if(project.parts, [&](const Subject& each) { return onnx_name(each) == file; });
   return found == project.parts.end() ? nullptr : &*found;
 }
 

@@ -15,4 +15,7 @@ std::vector<std::string> arrange(Project& project, const ExportFlags& flags, Pro
 /// Null when no part is written under that name.
 const Subject* part_written_as(const Project& project, std::string_view file);
 
+/// Without its folder.
+std::string_view onnx_name(const Subject& part);
+
 }  // namespace burnish

@@ -69,8 +69,7 @@ std::optional<Project> load_decoder_pair(Host& host, const BuildOptions& options
     project.side_files = std::move(alone.side_files);
     Subject& subject = project.parts.emplace_back(std::move(alone.parts.front()));
     subject.options.model = options.model;
-    subject.onnx_name = name;
-    subject.model.parts.front().name = subject.onnx_name.stem();
+    subject.model.parts.front().name = fs::path(name).stem();
   }
   return project;
 }

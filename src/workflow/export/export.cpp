@@ -6,6 +6,7 @@
 #include "base/disk_space.h"
 #include "base/error.h"
 #include "workflow/convert.h"
+#include "workflow/diffusion/part_options.h"
 #include "workflow/export/arrangement.h"
 #include "workflow/export/client_settings.h"
 #include "workflow/export/decoder_pair.h"
@@ -42,6 +43,10 @@ void stage_settings(const Project& project, const ExportFlags& flags, OutputFold
 
 Report export_project(Host& host, const BuildOptions& options, const ExportFlags& flags, Project& project,
                       Progress& progress) {
+  // Only a pipeline's parts have folders of their own.
+  if (!is_diffusion_model(project.parts)) {
+    for (Subject& subject : project.parts) subject.place.clear();
+  }
   const int64_t bytes = least_size(project);
   check_disk_space(options.output, flags.dtype == "fp32" ? bytes : bytes / 2);
   const bool watch_weights = bytes > kLargeBytes && flags.dtype == "fp32" && !project.parts.front().rewrite;

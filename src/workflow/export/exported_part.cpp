@@ -10,6 +10,7 @@
 #include "targets/refused.h"
 #include "workflow/checking.h"
 #include "workflow/convert.h"
+#include "workflow/export/arrangement.h"
 #include "workflow/export/decoder_files.h"
 #include "workflow/export/decoder_pair.h"
 #include "workflow/export/stand_in.h"
@@ -50,7 +51,7 @@ void ExportedPart::run_given_file(const ExportedPart* before) {
   baseline_.attempt([&] {
     workshop_.write(baseline_);
     const std::unique_ptr<Runner> given = workshop_.start(baseline_, true);
-    if (subject_.onnx_name != kDecoderWithPastFile) {
+    if (onnx_name(subject_) != kDecoderWithPastFile) {
       cases_ = probes_for(host_, subject_, given.get(), report_);
     } else if (before != nullptr && before->right_values_) {
       cases_ = next_steps(given->signature(), before->cases_, *before->right_values_);
@@ -116,7 +117,7 @@ void ExportedPart::record_right_values() {
 
 void ExportedPart::check(std::span<const fs::path> files) {
   if (!is_checked()) return;
-  progress_.step(text("checking {} on ONNX Runtime against {}", subject_.onnx_name,
+  progress_.step(text("checking {} on ONNX Runtime against {}", onnx_name(subject_),
                       subject_.rewrite ? "the file as it was given" : "the engine"));
   baseline_.runner = right_values_;
   std::vector<Entrant> entrants = {baseline_};

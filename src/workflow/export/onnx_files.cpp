@@ -8,6 +8,7 @@
 #include "base/format.h"
 #include "measure/comparison.h"
 #include "measure/weights.h"
+#include "workflow/export/arrangement.h"
 #include "workflow/export/decoder_files.h"
 #include "workflow/export/exported_part.h"
 
@@ -21,7 +22,7 @@ namespace {
 constexpr int64_t kLargestFileForBrowsers = 2'000'000'000;
 
 bool is_decoder(const Subject& part) {
-  return part.onnx_name == kDecoderFile || part.onnx_name == kDecoderWithPastFile;
+  return onnx_name(part) == kDecoderFile || onnx_name(part) == kDecoderWithPastFile;
 }
 
 bool merges(std::span<const Subject> parts, const ExportFlags& flags) {
@@ -38,7 +39,7 @@ fs::path name_in_output(const fs::path& file, const Subject& part, const ExportF
 std::vector<fs::path> files_of(const Subject& part, bool merged, const ExportFlags& flags) {
   const bool in_merged = merged && is_decoder(part);
   std::vector<fs::path> names;
-  if (!in_merged || !flags.for_transformers_js()) names.push_back(name_in_output(part.onnx_name, part, flags));
+  if (!in_merged || !flags.for_transformers_js()) names.push_back(name_in_output(onnx_name(part), part, flags));
   if (in_merged) names.push_back(name_in_output(kMergedDecoderFile, part, flags));
   return names;
 }
@@ -83,7 +84,7 @@ class FolderExport {
  private:
   std::vector<OnnxOutput> lowered() {
     std::vector<OnnxOutput> outputs;
-    for (ExportedPart& part : parts_) outputs.push_back({part.lowered(), part.subject().onnx_name});
+    for (ExportedPart& part : parts_) outputs.push_back({part.lowered(), onnx_name(part.subject())});
     if (outputs.size() > 1) outputs = with_shared_weights(std::move(outputs), merges(subjects_, flags_));
     for (OnnxOutput& each : outputs) each.path = name_in_output(each.path, subjects_.front(), flags_);
     std::erase_if(outputs, [&](const OnnxOutput& each) { return std::ranges::count(names_, each.path) == 0; });

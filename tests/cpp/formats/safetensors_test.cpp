@@ -50,7 +50,7 @@ class Safetensors : public testing::Test {
     save(folder.path() / "two", file_of_entries({entry("b", "F32", "2", "0, 8")}, 8));
     save(folder.path() / "again", file_of_entries({entry("a", "U8", "", "0, 1"), entry("c", "U8", "", "1, 2")}, 2));
     save(folder.path() / "index.json", text(R"({{"weight_map": {}}})", weight_map));
-    return read_shards(folder.path() / "index.json", read_safetensors);
+    return burnish::read_shards(folder.path() / "index.json", read_safetensors);
   }
 
   TemporaryFolder folder;

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "base/atomic_file.h"
+#include "base/format.h"
 #include "base/temporary_folder.h"
 #include "models/checkpoint.h"
 

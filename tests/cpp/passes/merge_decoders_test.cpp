@@ -41,13 +41,16 @@ TEST(MergeDecoders, RunsEitherBranchOverOneCopyOfTheWeights) {
   const Tensor encoded = random_tensor({2, 5, 16}, 5);
   const auto run = [&](const Tensor& x, bool cached) {
     const Tensor flag = Tensor::copy_of({DType::kBool, {1}, &cached});
-    return evaluate(
-        merged, std::vector<NamedTensor>{{"x", x}, {"encoded", encoded}, {"past", prompt}, {"use_cache_branch", flag}});
+    const std::map<std::string, Tensor> named = {
+        {"x", x}, {"encoded", encoded}, {"past", prompt}, {"use_cache_branch", flag}};
+    std::vector<Tensor> inputs;
+    std::ranges::transform(merged.body.inputs, std::back_inserter(inputs),
+                           [&](ValueId input) { return named.at(merged[input].name); });
+    return evaluate(merged, inputs);
   };
-  EXPECT_TRUE(matches(run(prompt, false),
-                      evaluate(first_step(), std::vector<NamedTensor>{{"x", prompt}, {"encoded", encoded}})));
+  EXPECT_TRUE(matches(run(prompt, false), evaluate(first_step(), std::array{prompt, encoded})));
   const std::vector<Tensor> later = run(token, true);
-  EXPECT_TRUE(matches(later[0], evaluate(with_past(), std::vector<NamedTensor>{{"x", token}, {"past", prompt}})[0]));
+  EXPECT_TRUE(matches(later[0], evaluate(with_past(), std::array{token, prompt})[0]));
   EXPECT_EQ(later[1].shape, (Extents{0, 1, 16}));
 }
 
