@@ -70,7 +70,7 @@ class LanguageSuite:
         bare.mkdir()
         shutil.copy(checkpoint / "config.json", bare)
         (bare / "model.safetensors").symlink_to(checkpoint / "model.safetensors")
-        return compile_model(bare, scratch / "model.burnish", precision=self.precision, check=False)
+        return compile_model(bare, scratch / "model.burnish", precision=self.precision, no_check=True)
 
     def _race(
         self, row: str, workers: dict[str, Worker], qualities: dict[str, Quality], text: np.ndarray, scratch: Path

@@ -21,6 +21,13 @@ constexpr int64_t kMostThreads = 1024;
 constexpr double kMostGuidance = 1000;
 constexpr double kLongestTimeout = 1e6;
 
+// CLI11 reads "[a, b]" as two values and "{}" as none, unless something follows them.
+constexpr char kGuard = '\x1f';
+
+std::string guarded(const std::string& word) {
+  return word.ends_with(']') || word.ends_with('}') || word.ends_with(kGuard) ? word + kGuard : word;
+}
+
 template <class Number>
 Number parse_number(std::string_view digits, Number least, Number most, std::string_view expected) {
   Number number{};
@@ -45,7 +52,10 @@ std::pair<std::string, std::string> parse_setting(const std::string& setting) {
 CLI::Option* add(CLI::App& app, const std::string& flag, const std::string& value, const std::string& help,
                  const Take& take) {
   const auto take_all = [=](const CLI::results_t& values) {
-    for (const std::string& each : values) with_context(flag.substr(flag.rfind(',') + 1), [&] { take(each); });
+    for (std::string each : values) {
+      if (each.ends_with(kGuard)) each.pop_back();
+      with_context(flag.substr(flag.rfind(',') + 1), [&] { take(each); });
+    }
     return true;
   };
   return app.add_option(flag, take_all, help)->type_name(value)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
@@ -459,7 +469,7 @@ std::vector<std::string> stack_of(std::span<const std::string> arguments) {
   for (const std::string& argument : arguments) {
     flags_ended = flags_ended || argument == "--";
     const bool empty_value = !flags_ended && argument.starts_with("--") && argument.find('=') == argument.size() - 1;
-    stack.push_back(argument.substr(0, argument.size() - (empty_value ? 1 : 0)));
+    stack.push_back(guarded(argument.substr(0, argument.size() - (empty_value ? 1 : 0))));
     if (empty_value) stack.emplace_back();
   }
   std::ranges::reverse(stack);
@@ -485,7 +495,9 @@ Request parse_arguments(std::span<const std::string> arguments) {
     return {.message = app.help()};
   } catch (const CLI::Error& error) {
     if (!app.get_subcommands().empty()) {
-      fail("{}; see `burnish {} --help`", error.what(), app.get_subcommands().front()->get_name());
+      std::string cause = error.what();
+      std::erase(cause, kGuard);
+      fail("{}; see `burnish {} --help`", cause, app.get_subcommands().front()->get_name());
     }
     std::vector<std::string> names;
     for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());

@@ -1,5 +1,7 @@
 #include "compiler/compiled_model.h"
 
+#include <algorithm>
+
 #include "base/brief_lock.h"
 #include "compiler/decoding/decomposed_attention.h"
 #include "passes/raise.h"
@@ -9,7 +11,8 @@ namespace burnish {
 
 CompiledModel::CompiledModel(const Graph& graph, Isa isa, bool fuse, ThreadPool& pool)
     : isa_(isa), fuse_(fuse), pool_(pool) {
-  if (!graph.origin) {
+  const auto is_optional = [&](ValueId input) { return graph[input].preset != nullptr; };
+  if (!graph.origin && std::ranges::none_of(graph.body.inputs, is_optional)) {
     usual_ = std::make_unique<CompiledGraph>(graph, isa, fuse, pool);
     return;
   }

@@ -15,6 +15,7 @@ using Axis = UsualCall::Axis;
 
 // Axes with no name are guessed to agree with those in the same place of inputs like theirs.
 std::string name_of(const Graph& graph, const Value& input, int axis) {
+  if (!graph.origin) return to_string(input.type.dim(axis));
   const auto declared = graph.origin->input_shapes.find(input.name);
   const bool listed = declared != graph.origin->input_shapes.end() && std::ssize(declared->second) > axis;
   const std::string* name = listed ? declared->second[axis].name() : nullptr;

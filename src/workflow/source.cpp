@@ -13,6 +13,7 @@
 #include "models/weights.h"
 #include "runtime/artifact.h"
 #include "workflow/adapter.h"
+#include "workflow/export/decoder_files.h"
 #include "workflow/hub.h"
 #include "workflow/output_folder.h"
 
@@ -77,7 +78,9 @@ std::optional<Source> locate_best(const fs::path& folder) {
 std::optional<Source> locate_onnx(const fs::path& folder) {
   std::vector<fs::path> found;
   for (const fs::path& place : {folder, folder / "onnx"}) {
-    if (is_file(place / kOnnxName)) return locate_file(place / kOnnxName);
+    for (const fs::path& usual : {place / kOnnxName, place / kMergedDecoderFile}) {
+      if (is_file(usual)) return locate_file(usual);
+    }
     std::error_code absent;
     for (const fs::path& file : fs::directory_iterator(place, absent)) {
       if (file.extension() == ".onnx" && is_file(file)) found.push_back(file);

@@ -108,6 +108,13 @@ def test_the_command_follows_the_template_unless_told_not_to(llama):
     assert burnish.generate(folder, "a cat", raw=True, max_new_tokens=NEW)["text"] == answer("a cat")
 
 
+@pytest.mark.parametrize("prompt", ["[INST] a cat, a dog [/INST]", "{}", "[[aa]]", "[]", "-1", "a\x1f"])
+def test_a_prompt_is_never_read_as_a_list_or_a_flag(llama, prompt):
+    folder, answer = llama
+    (result,) = burnish.generate(folder, prompt, system=prompt, max_new_tokens=NEW)["results"]
+    assert result["text"] == answer([{"role": "system", "content": prompt}, user(prompt)])
+
+
 def test_standard_output_has_the_text_alone(llama, tmp_path):
     folder, answer = llama
     (tmp_path / "prompt").write_text("a cat\r\n", encoding="utf-8-sig", newline="")

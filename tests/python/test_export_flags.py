@@ -41,17 +41,8 @@ def ports(folder):
 
 
 def test_each_flag_that_changes_nothing_gets_a_note(encoder, tmp_path):
-    idle = [
-        *("--trust-remote-code", "--no-constant-folding", "--slim", "--dynamo", "--monolith", "--legacy"),
-        *(
-            "--no-post-process",
-            "--device=cuda",
-            "--optimize=O1",
-            "--batch_size=3",
-            "--nb_max_frames=9",
-            "--cache_dir=x",
-        ),
-    ]
+    idle = ["--trust-remote-code", "--no-constant-folding", "--slim", "--dynamo", "--monolith", "--no-post-process"]
+    idle += ["--device=cuda", "--optimize=O1", "--batch_size=3", "--nb_max_frames=9", "--cache_dir=x"]
     usual = ["--framework=pt", "--variant=default", "--library-name=transformers", "--model-kwargs={}", "--dtype=fp32"]
     report = document("export", "onnx", "-m", encoder[0], tmp_path / "out", *idle, *usual, cwd=tmp_path)
     assert sorted(note.split()[0] for note in report["notes"]) == sorted(flag.split("=")[0] for flag in idle)

@@ -62,7 +62,7 @@ def assert_exports_its_marks(room, shape, memory):
 
 
 def test_weights_of_several_pieces_keep_their_places(room):
-    assert_exports_its_marks(room, Shape(1144, 1, 11, 15013), 100_000_000)
+    assert_exports_its_marks(room, Shape(1144, 1, 11, 25013), 100_000_000)
 
 
 @pytest.mark.slow

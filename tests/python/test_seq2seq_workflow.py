@@ -101,7 +101,7 @@ def test_the_merged_decoder_takes_either_step(t5, optimized):
 def test_verify_checks_every_part_of_a_folder(optimized, tmp_path):
     result = burnish.verify(optimized[0], threads=1)
     assert result["ok"] and not result["warnings"]
-    assert [side["part"] for side in result["sides"]] == PARTS * 2
+    assert [side["part"] for side in result["models"]] == PARTS * 2
 
     damaged = shutil.copytree(optimized[0], tmp_path / "damaged")
     weights = np.fromfile(damaged / "encoder_model.onnx_data", np.float32)
@@ -135,7 +135,7 @@ def test_bench_times_a_step_of_one_token(t5):
     arguments = ["bench", t5[0], "--threads", "1"]
     sweep = ["--workload", "past_decoder_sequence_length=40"]
     [result] = document(*arguments, "--part", PARTS[2], *sweep, plain=True)["results"]
-    assert result["sizes"] == {
+    assert result["workload"] == {
         "batch_size": 1,
         "decoder_sequence_length": 1,
         "encoder_sequence_length": 64,
@@ -169,7 +169,7 @@ def test_whisper_with_arrays_and_a_fixed_batch(tmp_path):
 
 
 def test_each_part_has_settings_for_its_device(t5, tmp_path):
-    report = burnish.optimize(t5[0], tmp_path, target="cuda", precision="fp16", check=False)
+    report = burnish.optimize(t5[0], tmp_path, target="cuda", precision="fp16", no_check=True)
     assert {name for name in report["files"] if ".onnx" in name} == ONNX_FILES
     if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
         for model, part in (tmp_path, PARTS[1]), (tmp_path / "decoder_model_merged.onnx", None):

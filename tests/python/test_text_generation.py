@@ -22,6 +22,13 @@ def theirs(model, prompt, **options):
     return written[1:] if model.config.is_encoder_decoder else written[len(prompt) :]
 
 
+def save(folder, family):
+    if family in FAMILIES:
+        return save_decoder(folder, family)
+    # transformers cannot generate with a T5 whose decoder is the deeper half.
+    return save_seq2seq(folder, family, **({"num_decoder_layers": 2} if "t5" in family else {}))
+
+
 @pytest.fixture(scope="module")
 def llama(tmp_path_factory):
     folder = tmp_path_factory.mktemp("llama")
@@ -40,7 +47,7 @@ def test_a_decoder_writes_the_same_alone_and_in_a_batch(tmp_path, family):
 
 @pytest.mark.parametrize("family", ["t5", "flan-t5", "bart", "marian"])
 def test_an_encoder_decoder_writes_the_same_alone_and_in_a_batch(tmp_path, family):
-    model = save_seq2seq(tmp_path, family)
+    model = save(tmp_path, family)
     session = burnish.InferenceSession(tmp_path)
     expected = [theirs(model, prompt) for prompt in PROMPTS]
     assert session.generate(PROMPTS[1], max_new_tokens=NEW) == expected[1]
@@ -72,7 +79,7 @@ def test_whisper(tmp_path, options):
     ids=str,
 )
 def test_exported_files_write_the_same_on_both_runtimes(tmp_path, family, flags):
-    model = (save_decoder if family in FAMILIES else save_seq2seq)(tmp_path / "in", family)
+    model = save(tmp_path / "in", family)
     burnish.export(tmp_path / "in", tmp_path / "out", no_check=True, **flags)
     expected = [theirs(model, prompt) for prompt in PROMPTS]
     for runtime in ONNXRUNTIME, {"device": "cpu"}:

@@ -73,9 +73,11 @@ def byte_pairs():
 
 @pytest.fixture
 def built(tmp_path):
-    """Gives the tokenizer that Burnish makes of `tmp_path`, which it takes for the side files of an ONNX model."""
-    ports = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, [1])] for name in "xy"]
-    graph = helper.make_graph([helper.make_node("Relu", ["x"], ["y"])], "any", *ports)
+    """Gives the tokenizer that Burnish makes of the side files in `tmp_path`, and a padded row of "the"."""
+    ports = [
+        [helper.make_tensor_value_info(name, TensorProto.INT64, ["rows", "length"])] for name in ("input_ids", "y")
+    ]
+    graph = helper.make_graph([helper.make_node("Neg", ["input_ids"], ["y"])], "any", *ports)
     save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)]), tmp_path / "model.onnx")
 
     def build():
@@ -83,21 +85,23 @@ def built(tmp_path):
         tokenizer = tokenizers.Tokenizer.from_buffer(session._tokenizer_json())
         tokenizer.no_padding()
         tokenizer.no_truncation()
-        return tokenizer, session._text_settings()
+        rows = tokenizer.encode_batch(["the", "the name of the function"])
+        return tokenizer, session._padded_feeds(rows, session._text_settings())["input_ids"][0]
 
     return build
 
 
 def assert_same(built, folder, texts=TEXTS):
     expected = transformers.AutoTokenizer.from_pretrained(folder)
-    actual, settings = built()
+    actual, padded = built()
     for sample in [*((text,) for text in texts), *itertools.pairwise(filter(None, texts))]:
         ids = expected(*sample)["input_ids"]
         assert actual.encode(*sample).ids == ids, sample
         for skip in (True, False):
             text = expected.backend_tokenizer.decode(ids, skip_special_tokens=skip)
             assert actual.decode(ids, skip_special_tokens=skip) == text, sample
-    assert settings.pad_left == (expected.padding_side == "left")
+    ids = expected("the")["input_ids"]
+    assert list(padded[-len(ids) :] if expected.padding_side == "left" else padded[: len(ids)]) == ids
     return expected
 
 
@@ -202,8 +206,8 @@ def test_marian(built, tmp_path, kind):
     (tmp_path / "vocab.json").write_text(json.dumps({piece: index for index, piece in enumerate(vocabulary)}))
     name_class(tmp_path, "marian", "MarianTokenizer")
     expected = transformers.AutoTokenizer.from_pretrained(tmp_path)
-    actual, settings = built()
-    assert settings.pad_id == len(vocabulary) - 1
+    actual, padded = built()
+    assert padded[-1] == len(vocabulary) - 1
     for text in [*PLAIN_TEXTS, ">>fr<< the name", "noitcnuf eht é"]:
         assert actual.encode(text).ids == expected(text)["input_ids"], text
     for line in LINES[200:230]:

@@ -64,7 +64,7 @@ TEST_P(NarrowKernels, MatchTheDecompositionAtAnySize) {
     for (const LinearFormat& format : kFormats) {
       const Graph graph = narrowed(source, format);
       Engine engine(graph, GetParam());
-      for (const int64_t rows : {1, 4, 5, 104}) {
+      for (const int64_t rows : {1, 4, 11, 104}) {
         SCOPED_TRACE(text("{} x {} x {}, {} by {}", rows, depth, width, format.activations, format.weights));
         const std::vector inputs = {b.floats({rows, depth}), b.floats({rows, width})};
         const std::vector<Tensor> actual = engine.run(inputs);
@@ -149,7 +149,8 @@ TEST_P(NarrowKernels, GateAndEncodeInOneStep) {
       Engine engine(graph, GetParam());
       for (const int64_t rows : {1, 100}) {
         const std::vector inputs = {b.floats({rows, 64})};
-        EXPECT_EQ(engine.count_steps(inputs, "EncodeRows"), 0);
+        const bool is_padded = format.block_size > 0 && inner % format.block_size != 0;
+        EXPECT_EQ(engine.count_steps(inputs, "EncodeRows"), is_padded ? 1 : 0);
         EXPECT_EQ(engine.count_steps(inputs, "PackedGemm"), 2);
         EXPECT_TRUE(matches(engine.run(inputs), Engine(graph, GetParam(), false).run(inputs), 2e-3));
       }

@@ -70,6 +70,11 @@ std::vector<Case> cases() {
       {"Attention", {reals({4, 7, 6}), keys, x, mask(), reals({2, 5}, 3)}, heads},
       {"Attention", {reals({4, 3, 12}), keys, x, mask()}, {{"heads", 4}, {"kv_heads", 2}, {"causal", 1}}},
       {"Attention", {x, reals({4, 2, 4, 3}), x, mask(), reals({2, 1}), reals({2, 1, 4}), flags({4, 4})}, heads},
+      {"DecoderAttention", {x, keys, x}, heads},
+      {"DecoderAttention",
+       {reals({4, 1, 12}), reals({4, 1, 6}, 2), reals({4, 1, 6}, 3), reals({4, 2, 3, 3}, 4), reals({4, 2, 3, 3}, 5),
+        mask()},
+       {{"heads", 4}, {"kv_heads", 2}, {"window", 3}, {"softcap", 2.0F}}},
       {"Rotary", {x, reals({4, 6}, 2), reals({4, 1, 6}, 3)}},
       {"Rotary", {x, reals({4, 2}, 2), reals({4, 2}, 3)}, {{"width", 4}, {"interleaved", 1}}},
       {"ZeroPadding", {x, mask()}},
@@ -118,7 +123,7 @@ TEST_F(Operators, AgreeWithOnnxRuntime) {
         arguments.push_back(b.input(inputs.emplace_back(text("x{}", inputs.size()), tensor).name, type_of(tensor)));
       }
     }
-    b.output("y", b.op(op, arguments, attributes));
+    b.output("y", b.node(*find_operator(op), arguments, attributes)[0]);
     const Graph graph = b.finish();
     SCOPED_TRACE(to_string(graph));
     const Tensor expected = open(lower_to_plain_onnx(graph))->run(inputs)[0];
