@@ -26,7 +26,7 @@ using Rows = std::vector<std::span<const float>>;
 // A transformer's first token can be a thousand times as large as the others. The next norm takes that away, along with
 // its errors, so such a row counts as if it were shrunk by this factor.
 std::vector<float> shrinks_of(const Rows& rows) {
-  const double kMostTimesMedian = getenv("X_ROB") ? atof(getenv("X_ROB")) : 10;
+  constexpr double kMostTimesMedian = 10;
   std::vector<double> energies(rows.size());
   std::ranges::transform(rows, energies.begin(), [](std::span<const float> row) {
     return std::transform_reduce(row.begin(), row.end(), 0.0, std::plus(), [](double x) { return x * x; });

@@ -207,10 +207,10 @@ class Rounder {
 
 // With covariance = U U' for an upper triangular U, the output's error is |U' e|^2. Its term for a channel involves
 // only that channel and earlier ones, so each is rounded to cancel its own term.
-void covariance_to_feedback(const TensorView& covariance, int64_t rows) {
+void covariance_to_feedback(const TensorView& covariance) {
   // Samples show only some of the directions that inputs take, and the others must not be given all the error.
+  constexpr float kDamping = 0.1F;
   const int64_t size = covariance.shape[0];
-  const float kDamping = getenv("X_DAMP") ? atof(getenv("X_DAMP")) : 0.1F + 0 * rows;
   const std::span<float> all = covariance.elements<float>();
   const auto at = [&](int64_t row, int64_t column) -> float& { return all[row * size + column]; };
   float damping = 0;

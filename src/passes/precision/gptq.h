@@ -27,8 +27,8 @@ struct IntegerWeights {
 };
 
 /// Turns the inputs' covariance over one section into what `round_weights` takes, in place: below the diagonal, how
-/// much of each earlier channel's error a channel takes on. `rows` of input went into it.
-void covariance_to_feedback(const TensorView& covariance, int64_t rows);
+/// much of each earlier channel's error a channel takes on.
+void covariance_to_feedback(const TensorView& covariance);
 
 /// Of fp32 [N, depth]. `feedback` has a matrix for each section of the depth; with none, each goes to the nearest
 /// level.

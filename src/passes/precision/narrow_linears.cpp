@@ -70,9 +70,8 @@ class LayerQuantizer {
         rotation_(format.rotates ? block_ : 1) {
     if (moments != nullptr && moments->rows > 0) {
       if (moments->rows >= kLeastRowsOfMean) centre_ = moments->mean;
-      factors_ = equalizing_factors(
-          graph, layer, *moments,
-          (format.rotates || getenv("X_DEV")) && !centre_.empty() ? Balance::kDeviation : Balance::kLargest);
+      factors_ = equalizing_factors(graph, layer, *moments,
+                                    format.rotates && !centre_.empty() ? Balance::kDeviation : Balance::kLargest);
     }
     if (format.rotates) flip_signs();
     if (!centre_.empty()) make_feedback(*moments);
@@ -139,7 +138,7 @@ class LayerQuantizer {
       }
       rotate(covariance, rotation_);
       rotate(covariance, rotation_, size);
-      covariance_to_feedback(feedback_[index], moments.rows);
+      covariance_to_feedback(feedback_[index]);
     });
   }
 

@@ -13,8 +13,9 @@
 namespace burnish {
 namespace {
 
-// The rest of Q4_0's size is left for the graph, the norms and padding.
-constexpr double kShareForWeights = 0.985;
+// Of Q4_0's size. The rest is for the graph, the norms and padding, and keeps the file under other runtimes' 4-bit
+// ones.
+constexpr double kShareForWeights = 0.95;
 
 class LinearMethod : public Method {
  public:

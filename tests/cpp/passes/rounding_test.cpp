@@ -83,7 +83,7 @@ TEST(Rounding, GptqBeatsTheNearestLevel) {
 TEST(Rounding, NoStrandPassesItsLimit) {
   ThreadPool pool(1);
   const Tensor covariance = moments_of(awkward_inputs(400, 10), true).products[0];
-  covariance_to_feedback(covariance, 100);
+  covariance_to_feedback(covariance);
   const IntegerWeights rounded =
       round_weights(random_tensor({70, kWidth}, 5, 0.9, 1), {8, 0, 202}, std::array{covariance}, pool);
   std::vector<double> squares(rounded.integers.count() / 16);

@@ -20,6 +20,8 @@ constexpr int kLinesPerPanelRow = (kPanelRowBytes + kLineBytes - 1) / kLineBytes
 struct Fetcher {
   const char* next;
   int64_t step;  // In bytes, for each step of the depth.
+  /// Between the streams of a product that waits on memory, which delivers more to several places at once.
+  int64_t apart;
 };
 
 /// Rows [first, end) of a product with all of a panel's columns, `kRows` at a time.
@@ -41,7 +43,7 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& product, int64_t first, int
     const float* input = product.input + row * input_stride;
     _Pragma("GCC unroll 2") for (const float* weights = product.panel; weights != panel_end; weights += kPanelWidth) {
       // Into the first cache, though they will wait in the second: asking for the second is 7% slower on Zen 5.
-      BURNISH_UNROLL for (int line = 0; line < kFetches; ++line) hwy::Prefetch(fetcher.next + line * kLineBytes);
+      BURNISH_UNROLL for (int line = 0; line < kFetches; ++line) hwy::Prefetch(fetcher.next + line * fetcher.apart);
       fetcher.next += fetcher.step;
       tile.multiply_add(input++, input_stride, weights);
     }
@@ -57,10 +59,13 @@ HWY_NOINLINE void multiply_tiles(const PanelProduct& product, int64_t first, int
 inline void multiply_whole_panel(const PanelProduct& product) {
   const int64_t tiles = (product.rows + kTileRows - 1) / kTileRows;
   const int64_t row_bytes = kPanelWidth * product.upcoming_bits / 8;
-  Fetcher fetcher{static_cast<const char*>(product.upcoming), (row_bytes + tiles - 1) / tiles};
+  const int64_t step = (row_bytes + tiles - 1) / tiles;
+  const int64_t streams = step > kLineBytes ? kLinesPerPanelRow : 1;
+  Fetcher fetcher{static_cast<const char*>(product.upcoming), (step + streams - 1) / streams,
+                  product.depth * row_bytes / streams};
   for_each_height(product.rows, [&]<int kRows>(int64_t first, int64_t end) {
-    fetcher.step > kLineBytes ? multiply_tiles<kRows, kLinesPerPanelRow>(product, first, end, fetcher)
-                              : multiply_tiles<kRows, 1>(product, first, end, fetcher);
+    streams > 1 ? multiply_tiles<kRows, kLinesPerPanelRow>(product, first, end, fetcher)
+                : multiply_tiles<kRows, 1>(product, first, end, fetcher);
   });
 }
 

@@ -20,11 +20,22 @@ constexpr int kMostRowsOnPacked = 4;
 
 /// Asks for a tile's share of the upcoming weights with each chunk, so that memory is busy at an even pace.
 struct ChunkFetcher {
+  /// Where memory sets the pace, it delivers more to several places at once than to one.
+  static constexpr int64_t kStreams = 8;
+
   const std::byte* next;
   int64_t step;
+  /// The distance between streams, or zero for one stream.
+  int64_t apart = 0;
 
+  template <int kRows>
   HWY_INLINE void fetch() {
-    for (int64_t at = 0; at < step; at += kLineBytes) hwy::Prefetch(next + at);
+    const bool spreads = kRows <= kMostRowsOnPacked && apart > 0;
+    for (int64_t at = 0; at < step; at += kLineBytes) {
+      if (!spreads) hwy::Prefetch(next + at);
+      BURNISH_UNROLL for (int64_t stream = 0; spreads && stream < kStreams; ++stream)
+          hwy::Prefetch(next + at + stream * apart);
+    }
     next += step;
   }
 };
@@ -93,7 +104,7 @@ HWY_NOINLINE void multiply_narrow_tiles(const NarrowProduct& product, const floa
         }
       }
       for (; input != block_ends; input += RowLayout::chunk_bytes(Dot::kKind)) {
-        fetcher.fetch();
+        fetcher.fetch<kRows>();
         Dot::add_chunk(input, stride, weights, sums);
         weights += kChunk * Dot::kBits / 8 * kPanelWidth;
       }
@@ -124,8 +135,14 @@ void multiply_narrow_with(const NarrowProduct& product) {
   HWY_ALIGN float bias[kPanelWidth] = {};
   if (product.bias != nullptr) std::copy_n(product.bias, product.columns, bias);
   const int64_t stored_bits = Dot::kBits == 16 ? 16 : product.layout.weight_bits;
-  ChunkFetcher fetcher{product.upcoming,
-                       ceil_div(kChunk * stored_bits / 8 * kPanelWidth, ceil_div(product.rows, kTileRows))};
+  const int64_t chunk_bytes = kChunk * stored_bits / 8 * kPanelWidth;
+  ChunkFetcher fetcher{product.upcoming, ceil_div(chunk_bytes, ceil_div(product.rows, kTileRows))};
+  if (product.rows <= kMostRowsOnPacked) {
+    fetcher.step /= ChunkFetcher::kStreams;
+    fetcher.apart = fetcher.step * (product.layout.depth / kChunk);
+    if (product.panel.scales != nullptr) fetch_rows(product.panel.scales, 0, 1, kPanelWidth);
+    if (product.bias != nullptr) fetch_rows(product.bias + product.columns, 0, 1, kPanelWidth);
+  }
   const auto multiply = [&]<int kRows>(int64_t first, int64_t end) {
     multiply_narrow_tiles<Dot, kRows>(product, bias, first, end, fetcher);
   };
