@@ -2,6 +2,7 @@
 
 import glob
 import json
+import logging
 import sys
 import threading
 from collections.abc import Callable
@@ -81,6 +82,12 @@ _PIPELINE_SETTINGS = [
         for name in ("tokenizer.json", "tokenizer_config.json", *_VOCABULARIES)
     ),
 ]
+
+_THREAD = "burnish-hub"
+# Asking for a form of weights that a model lacks is no mistake here.
+logging.getLogger(snapshot_download.__module__).addFilter(
+    lambda record: record.threadName != _THREAD or "No files matched" not in record.getMessage()
+)
 
 
 def settings_folder(model_id: str, revision: str | None) -> Path:
@@ -234,7 +241,7 @@ def _interruptibly(job: Callable[[type[tqdm]], _Result]) -> _Result:
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(work,), name=_THREAD, daemon=True).start()
     try:
         while not wait([outcome], timeout=0.05).done:
             _core.check_interrupt()

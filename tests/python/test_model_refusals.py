@@ -88,7 +88,7 @@ def test_tensor(folder, name, tensor, cause):
         ("question-answering", "no head for question-answering: it lacks the tensor 'qa_outputs.weight'"),
         ("fill-mask", "no head for fill-mask"),
         ("token-classification", "its classifier is that of BertForSequenceClassification"),
-        ("text-generation", "the task 'text-generation' is not supported; supported: feature-extraction"),
+        ("text-generation", "the task 'text-generation' is not supported for bert; supported: feature-extraction"),
     ],
 )
 def test_task(folder, task, cause):

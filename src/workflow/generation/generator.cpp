@@ -59,7 +59,9 @@ bool writes_tokens(const Source& source, const Runner& runner) {
 
 void check_decoder(const Source& source, const Runner& runner) {
   const Signature& signature = runner.signature();
-  if (find_input(runner, "encoder_hidden_states") || find_input(runner, "past_key_values.0.encoder.key")) {
+  const bool attends_to_encoder =
+      find_input(runner, "encoder_hidden_states") || find_input(runner, "past_key_values.0.encoder.key");
+  if (attends_to_encoder && find_input(runner, "input_ids")) {
     fail("'{}' is a decoder that needs its encoder, so name their folder, and no part", source.path);
   }
   if (writes_tokens(source, runner)) return;
