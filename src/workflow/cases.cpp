@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "measure/comparison.h"
+#include "workflow/input_hints.h"
+#include "workflow/language/decoder_calls.h"
 
 namespace burnish {
 namespace {
@@ -198,6 +200,13 @@ std::string to_string(const Case& each) {
 
 Cases choose_cases(Samples& samples, const CaseWishes& wishes, const Runner* baseline) {
   return samples.calls() != nullptr ? cases_of(samples, wishes) : Chooser(samples, baseline).choose(wishes);
+}
+
+void make_pasts_real(std::span<const Case> cases, const Runner& runner) {
+  if (!is_language_model(signature_for_samples(runner.signature(), nullptr))) return;
+  for (const Case& each : cases) {
+    if (each.may_be_stored) make_past_real(each.inputs, runner);
+  }
 }
 
 Workload choose_workload(Samples& samples, const DimSizes& sizes, const Runner* baseline) {

@@ -1,6 +1,7 @@
 #pragma once
 
 // Choosing the calls that a model is checked on.
+#include <span>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,10 @@ struct Cases {
 /// Made-up inputs may not suit a model from an ONNX file. So where there is a `baseline`, each is tried on it, and in
 /// other sizes and values until it gives an answer with no NaN. Fails, saying what to pass, when none does.
 Cases choose_cases(Samples& samples, const CaseWishes& wishes, const Runner* baseline);
+
+/// Gives a language model's probes the caches that `runner` makes. It must come before anything answers them.
+void make_pasts_real(std::span<const Case> cases, const Runner& runner);
+
 Workload choose_workload(Samples& samples, const DimSizes& sizes, const Runner* baseline);
 
 }  // namespace burnish

@@ -183,6 +183,7 @@ class Contest {
     if (first_runner() == nullptr) return;
     progress_.step("checking the candidates");
     workload_ = cases().workload;
+    make_pasts_real(cases().all, *first_runner());
     if (witness_) entrants_.insert(entrants_.begin(), std::move(*witness_));
     probes_ = check_entrants(subject_, cases().all, entrants_, workshop_.onnxruntime_opener(), report_, progress_);
     if (witness_) dismiss_witness();

@@ -41,6 +41,7 @@ std::vector<Case> probes_for(Host& host, const Subject& subject, const Runner* b
                                   : Samples(host, signature_of(subject.graph()), {}, {}, &subject.graph());
   Cases cases = with_context("cannot check the result, so use `optimize` or --no-check",
                              [&] { return choose_cases(samples, {}, subject.rewrite ? baseline : nullptr); });
+  if (baseline != nullptr) make_pasts_real(cases.all, *baseline);
   report.check.not_checked = std::move(cases.left_out);
   return std::move(cases.all);
 }

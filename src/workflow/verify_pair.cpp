@@ -128,6 +128,7 @@ class Pair {
                                                                  : !has_foreign_tokenizer(source);
     Samples samples(host_, signature, has_settings ? source.folder : "", options_.data, &expected.graph());
     Cases cases = choose_cases(samples, {.with_samples = true}, expected.graph().origin ? &expected.runner() : nullptr);
+    make_pasts_real(cases.all, expected.runner());
     result_.inputs_from = text("probes and {}", samples.description());
     result_.notes.insert(result_.notes.end(), cases.left_out.begin(), cases.left_out.end());
     if (part == kEncoderPart && parts_.size() > 1) sources_ = std::move(samples);

@@ -10,6 +10,7 @@ import onnxruntime as ort
 import pytest
 import torch
 import transformers
+from checkpoints import edit_tensors
 from command_line import candidates, contents, document, refusal, run
 from decoders import CHAT_TEMPLATE, CONTEXT, PAD, VOCABULARY, save_decoder
 from results import scale_largest_weight
@@ -217,3 +218,55 @@ def test_a_fused_decoder_is_right_for_any_padding(family, target, precision, fus
     # For fp16, a hundred roundings of 2^-11 that add up as a random walk does.
     tolerance = 1e-4 if precision == "fp32" else 10 * 2.0**-11
     assert np.abs(np.concatenate(pieces, 1) - expected)[mask == 1].max() <= tolerance * np.abs(expected).max()
+
+
+def test_a_probes_past_is_one_that_the_model_makes(tmp_path):
+    save_decoder(tmp_path / "in", "gpt2")
+    edit_tensors(
+        tmp_path / "in",
+        lambda tensors: {name: 0 * t + 7 if "c_attn.bias" in name else t for name, t in tensors.items()},
+    )
+    burnish.optimize(tmp_path / "in", tmp_path / "out", precision="fp32", threads=1)
+    assert np.load(tmp_path / "out/probes.npz")["0.input.past_key_values.0.value"].mean() > 5
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt_neox"])
+def test_int4_spreads_bits_and_stores_a_tied_table_once(family, tmp_path):
+    sizes = {"hidden_size": 256, "intermediate_size": 512, "max_position_embeddings": 32}
+    model = save_decoder(tmp_path / "in", family, **sizes)
+    report = burnish.compile(tmp_path / "in", tmp_path / "model.burnish", precision="int4", no_check=True)
+    assert "each layer's measured loss" in " ".join(report["notes"])
+    assert (tmp_path / "model.burnish").stat().st_size < model.num_parameters() * 5.4 / 8
+    assert len(burnish.InferenceSession(tmp_path / "model.burnish").generate([5, 6], 4, min_new_tokens=4)) == 4
+
+
+@pytest.mark.slow
+def test_int4_smollm2_is_close_on_text_that_calibration_did_not_see(tmp_path):
+    from pydoc_data.topics import topics
+
+    model_id = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    report = burnish.optimize(model_id, tmp_path, precision="int4")
+    assert {each["status"] for each in report["candidates"]} == {"ok"}
+    llama_cpps_q4_0 = 91_700_000
+    assert (tmp_path / "model.burnish").stat().st_size < llama_cpps_q4_0
+
+    ids = transformers.AutoTokenizer.from_pretrained(model_id)(topics["execmodel"], return_tensors="pt").input_ids[
+        :, :512
+    ]
+    with torch.no_grad():
+        right = transformers.AutoModelForCausalLM.from_pretrained(model_id, dtype=torch.float32)(ids).logits[0]
+    feeds = {
+        "input_ids": ids.numpy(),
+        "attention_mask": np.ones((1, 512), np.int64),
+        "position_ids": np.arange(512)[None],
+    }
+    feeds |= {
+        f"past_key_values.{n}.{kind}": np.zeros((1, 3, 0, 64), np.float32)
+        for n in range(30)
+        for kind in ("key", "value")
+    }
+    half_of_genais = 0.37 / 2
+    for runtime in {"device": "cpu"}, {"providers": ["cpu"]}:
+        (found,) = burnish.InferenceSession(tmp_path, **runtime).run(["logits"], feeds)
+        logs = [each.log_softmax(-1) for each in (torch.from_numpy(found[0]), right)]
+        assert torch.nn.functional.kl_div(*logs, log_target=True, reduction="batchmean") < half_of_genais, runtime

@@ -112,7 +112,11 @@ std::unique_ptr<Runner> ExportedPart::open_on_engine(const Graph& graph) const {
 
 void ExportedPart::record_right_values() {
   if (!is_checked() || subject_.rewrite) return;
-  baseline_.attempt([&] { right_values_ = record_answers(*open_on_engine(subject_.graph()), cases_); });
+  baseline_.attempt([&] {
+    const std::unique_ptr<Runner> engine = open_on_engine(subject_.graph());
+    make_pasts_real(cases_, *engine);
+    right_values_ = record_answers(*engine, cases_);
+  });
 }
 
 void ExportedPart::check(std::span<const fs::path> files) {

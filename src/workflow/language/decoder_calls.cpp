@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/hash.h"
 #include "ir/caches.h"
+#include "measure/comparison.h"
 
 namespace burnish {
 namespace {
@@ -97,6 +100,36 @@ Batch decoder_call(const Signature& signature, const TokenGrid& grid, int64_t fi
     if (is_past(port)) call.push_back({port.name, seeded_cache(port, grid.rows, first)});
   }
   return call;
+}
+
+void make_past_real(const Batch& call, const Runner& runner) {
+  const Signature& signature = runner.signature();
+  const std::vector<CachePair> caches = cache_pairs(signature);
+  const Tensor* mask = find_tensor(call, std::string(kTokenMask));
+  const Tensor* first_past = caches.empty() ? nullptr : find_tensor(call, caches.front().past);
+  if (mask == nullptr || first_past == nullptr || first_past->count() == 0) return;
+  TokenGrid grid{mask->shape[0], mask->shape[1], {}, integers_of(call, kTokenMask)};
+  // The call's own ids show how far the vocabulary reaches at least.
+  const int64_t vocabulary = std::ranges::max(integers_of(call, kTokenIds)) + 1;
+  for (size_t place = 0; place < grid.mask.size(); ++place)
+    grid.ids.push_back(static_cast<int64_t>(hash_text("past", place) % vocabulary));
+  Batch prompt = decoder_step(signature, grid, 0, first_past->shape[kCacheAxis]);
+  std::vector<std::string> presents;
+  for (const CachePair& cache : caches) {
+    const Tensor& past = *find_tensor(call, cache.past);
+    prompt.push_back({cache.past, Tensor::allocate(past.dtype, {past.shape[0], past.shape[1], 0, past.shape[3]})});
+    presents.push_back(cache.present);
+  }
+  try {
+    const std::vector<Tensor> made = runner.run(prompt, presents);
+    for (size_t index = 0; index < caches.size(); ++index) {
+      const Tensor& past = *find_tensor(call, caches[index].past);
+      if (made[index].shape != past.shape || made[index].dtype != past.dtype || find_non_finite(made[index])) continue;
+      std::copy_n(made[index].bytes(), past.size_bytes(), past.bytes());
+    }
+  } catch (const Error&) {
+    return;  // The check itself reports a runner that fails.
+  }
 }
 
 Tensor last_logits_in_steps(const Runner& runner, const Batch& call) {

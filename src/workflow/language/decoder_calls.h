@@ -33,6 +33,10 @@ Batch decoder_step(const Signature& signature, const TokenGrid& grid, int64_t fi
 /// The same as a whole call, in which seeded numbers stand for the cache of the earlier columns.
 Batch decoder_call(const Signature& signature, const TokenGrid& grid, int64_t first, int64_t end);
 
+/// Overwrites those numbers with what the runner makes of some tokens, if it can. A trained model that finds no first
+/// token in its cache may amplify rounding a hundredfold.
+void make_past_real(const Batch& call, const Runner& runner);
+
 /// The logits at the last position of a call, from a State. A short call with no past is fed in several steps.
 Tensor last_logits_in_steps(const Runner& runner, const Batch& call);
 
