@@ -11,8 +11,8 @@ import pytest
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).resolve().parents[2]
-# As in the Makefile: a fixed build folder lets ccache reuse one package build's objects in the next.
-BUILD_FOLDER = "--config-settings=build-dir=build-wheel"
+# With these the compiler gets the arguments that `make build` gave it, so ccache has the objects already.
+SETTINGS = ["--config-settings=build-dir=build-wheel", "--config-settings=cmake.define.BURNISH_WERROR=ON"]
 
 
 def run(*command, cwd):
@@ -26,7 +26,7 @@ def run(*command, cwd):
 def check_installation(folder, *requirements):
     run(sys.executable, "-m", "venv", "venv", cwd=folder)
     programs = folder / "venv" / "bin"
-    run(programs / "python", "-m", "pip", "install", BUILD_FOLDER, *requirements, cwd=folder)
+    run(programs / "python", "-m", "pip", "install", *SETTINGS, *requirements, cwd=folder)
 
     packages = json.loads(run(programs / "python", "-m", "pip", "list", "--format=json", cwd=folder))
     versions = {package["name"]: package["version"] for package in packages}
@@ -42,7 +42,7 @@ def check_installation(folder, *requirements):
 
 
 def test_wheel(tmp_path):
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir=dist", BUILD_FOLDER, ROOT, cwd=tmp_path)
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir=dist", *SETTINGS, ROOT, cwd=tmp_path)
     (wheel,) = (tmp_path / "dist").glob("*.whl")
     check_installation(tmp_path, f"{wheel}[cpu]")
 

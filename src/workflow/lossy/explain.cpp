@@ -111,6 +111,7 @@ class Tally {
     ++flips_.of;
     if (before == after) return;
     ++flips_.count;
+    if (samples_.calls() != nullptr) return;  // A decoder's step is nothing that the user could look up.
     std::vector<Flip>& examples = flips_.examples;
     if (examples.size() == kMostExamples || (!examples.empty() && examples.back().sample == sample + 1)) return;
     examples.push_back({sample + 1, quote_of(samples_, sample), samples_.origin() == Samples::Origin::kUser,
