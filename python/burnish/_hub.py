@@ -2,11 +2,13 @@
 
 import glob
 import json
+import logging
 import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,7 +20,11 @@ from burnish import _core
 
 _Result = TypeVar("_Result")
 
+# In place of the hub's own, for this thread's downloads.
+cache_folder: ContextVar[str | None] = ContextVar("cache_folder", default=None)
+
 _WEIGHTS = ["model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors"]
+_PICKLES = ["pytorch_model.bin", "pytorch_model.bin.index.json", "pytorch_model-*-of-*.bin"]
 _SETTINGS = [
     "config.json",
     "adapter_config.json",
@@ -62,7 +68,9 @@ _ENDINGS = [
     "safetensors.index.fp16.json",
     "safetensors.fp16.index.json",
 ]
+_PICKLE_ENDINGS = [ending.replace("safetensors", "bin") for ending in _ENDINGS]
 _ONNX_PARTS = ["text_encoder", "text_encoder_2", "unet", "vae_decoder", "vae_encoder"]
+_SEQ2SEQ_PARTS = ["encoder_model", "decoder_model", "decoder_with_past_model"]
 _PIPELINE_SETTINGS = [
     _PIPELINE_INDEX,
     "scheduler/scheduler_config.json",
@@ -75,6 +83,12 @@ _PIPELINE_SETTINGS = [
     ),
 ]
 
+_THREAD = "burnish-hub"
+# Asking for a form of weights that a model lacks is no mistake here.
+logging.getLogger(snapshot_download.__module__).addFilter(
+    lambda record: record.threadName != _THREAD or "No files matched" not in record.getMessage()
+)
+
 
 def settings_folder(model_id: str, revision: str | None) -> Path:
     """The cached folder, with all that building the model needs but its weights."""
@@ -82,18 +96,27 @@ def settings_folder(model_id: str, revision: str | None) -> Path:
 
 
 def weights_folder(model_id: str, revision: str) -> Path:
-    if stems := _diffusers_stems(settings_folder(model_id, revision)):
+    folder = settings_folder(model_id, revision)
+    if stems := _diffusers_stems(folder):
         return _download_components(model_id, revision, stems)
-    folder = _download(model_id, revision, _WEIGHTS, [])
-    if not any(path for prefix in ("", "0_*/") for name in _WEIGHTS for path in folder.glob(prefix + name)):
-        raise _core.Error("the hub's model, or its cached copy, has no model.safetensors; other weights cannot be read")
+    is_adapter = (folder / "adapter_config.json").is_file()
+    for names in (["adapter_model.safetensors"], ["adapter_model.bin"]) if is_adapter else (_WEIGHTS, _PICKLES):
+        _download(model_id, revision, names, [])
+        if any(path for prefix in ("", "0_*/") for name in names for path in folder.glob(prefix + name)):
+            break
+    else:
+        wanted = "adapter_model.safetensors" if is_adapter else "model.safetensors or pytorch_model.bin"
+        raise _core.Error(f"the hub's model, or its cached copy, has no {wanted}; other weights cannot be read")
+    # Many sentence-transformers models got safetensors for their transformer alone.
+    if dense := [each.name for each in folder.glob("[0-9]_Dense") if not (each / _WEIGHTS[0]).exists()]:
+        _download(model_id, revision, [f"{name}/{_PICKLES[0]}" for name in dense], [])
     return folder
 
 
 def onnx_file(model_id: str, revision: str) -> Path | None:
     """The model of a repository that has ONNX files and no weights, with the data files that are named after it.
 
-    For a pipeline it is the folder, with the model of each part.
+    For a pipeline or an encoder-decoder it is the folder, with the model of each part.
     """
     names = _file_names(model_id, revision)
     if any(f"{folder}{_DIFFUSERS_STEM}.{ending}" in names for folder in ("", "unet/") for ending in _ENDINGS):
@@ -107,6 +130,10 @@ def onnx_file(model_id: str, revision: str) -> Path | None:
         fnmatch(name, prefix + each) for name in names for prefix in ("", "0_*/") for each in _WEIGHTS
     ):
         return None
+    for place in "", "onnx/":
+        if {f"{place}encoder_model.onnx", f"{place}decoder_model.onnx"} <= set(models):
+            wanted = [f"{place}{part}.onnx{ending}" for part in _SEQ2SEQ_PARTS for ending in ("", "?data*")]
+            return _download(model_id, revision, wanted, [])
     usual = [name for name in ("model.onnx", "onnx/model.onnx") if name in models]
     if not usual and len(models) > 1:
         raise _core.Error(f"the hub's model has several ONNX files, so download one: {', '.join(models[:8])}")
@@ -127,10 +154,12 @@ def _download_components(model_id: str, revision: str, stems: list[str]) -> Path
     names = _file_names(model_id, revision)
     chosen = []
     for stem in stems:
-        found = [name for ending in _ENDINGS if (name := f"{stem}.{ending}") in names]
-        if not found:
+        pickled = stem.replace("/model", "/pytorch_model")
+        forms = [f"{stem}.{ending}" for ending in _ENDINGS] + [f"{pickled}.{ending}" for ending in _PICKLE_ENDINGS]
+        if not (found := [name for name in forms if name in names]):
             raise _core.Error(
-                f"the hub's model, or its cached copy, has no {stem}.safetensors; other weights cannot be read"
+                f"the hub's model, or its cached copy, has no {stem}.safetensors or {pickled}.bin; "
+                "other weights cannot be read"
             )
         chosen.append(found[0])
     folder = _download(model_id, revision, chosen, [])
@@ -171,6 +200,7 @@ def _fetch(model_id: str, revision: str | None, needed: list[str], spare: list[s
             snapshot_download(
                 model_id,
                 revision=revision,
+                cache_dir=cache_folder.get(),
                 allow_patterns=patterns,
                 local_files_only=cached_only,
                 tqdm_class=progress,
@@ -211,7 +241,7 @@ def _interruptibly(job: Callable[[type[tqdm]], _Result]) -> _Result:
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(work,), name=_THREAD, daemon=True).start()
     try:
         while not wait([outcome], timeout=0.05).done:
             _core.check_interrupt()

@@ -1,6 +1,9 @@
 #include "compiler/compiled_model.h"
 
+#include <algorithm>
+
 #include "base/brief_lock.h"
+#include "compiler/decoding/decomposed_attention.h"
 #include "passes/raise.h"
 #include "passes/simplify.h"
 
@@ -8,7 +11,8 @@ namespace burnish {
 
 CompiledModel::CompiledModel(const Graph& graph, Isa isa, bool fuse, ThreadPool& pool)
     : isa_(isa), fuse_(fuse), pool_(pool) {
-  if (!graph.origin) {
+  const auto is_optional = [&](ValueId input) { return graph[input].preset != nullptr; };
+  if (!graph.origin && std::ranges::none_of(graph.body.inputs, is_optional)) {
     usual_ = std::make_unique<CompiledGraph>(graph, isa, fuse, pool);
     return;
   }
@@ -27,7 +31,9 @@ CompiledGraph::Choice CompiledModel::choose(std::span<const size_t> outputs, std
   return form.compiled.choose(outputs, inputs);
 }
 
-Graph CompiledModel::prepared(const Graph& graph) const { return fuse_ ? raise_operators(simplify(graph)) : graph; }
+Graph CompiledModel::prepared(const Graph& graph) const {
+  return fuse_ ? raise_decoder_attention(raise_operators(simplify(graph))) : graph;
+}
 
 CompiledModel::General& CompiledModel::general() {
   if (const auto lock = brief_lock(); general_) return *general_;

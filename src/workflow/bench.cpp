@@ -4,13 +4,14 @@
 
 #include "base/error.h"
 #include "measure/timing.h"
-#include "runners/stopwatch.h"
 #include "workflow/cases.h"
 #include "workflow/diffusion/part_options.h"
 #include "workflow/diffusion/rehearsal.h"
 #include "workflow/input_hints.h"
 #include "workflow/onnx_input.h"
 #include "workflow/operator_times.h"
+#include "workflow/seq2seq/made_up_steps.h"
+#include "workflow/workload_timer.h"
 
 namespace burnish {
 namespace {
@@ -66,6 +67,13 @@ Entry open_entry(Host& host, const std::string& model, const BenchOptions& optio
       entry.workloads.push_back(samples.workload_of(made_up.calls.at(*part).workload));
       continue;
     }
+    if (options.data.empty() && attends_to_encoder(signature)) {
+      const Signature named = signature_for_samples(signature, graph ? &*graph : nullptr);
+      const Calls steps =
+          with_context("--workload", [&] { return made_up_steps(named, entry.session.source.folder, sizes); });
+      entry.workloads.push_back(samples.workload_of(steps.workload));
+      continue;
+    }
     with_context("--workload", [&] { samples.workload(sizes); });
     entry.workloads.push_back(
         choose_workload(samples, sizes, signature.names_bind ? nullptr : entry.session.runner.get()));
@@ -91,10 +99,6 @@ bool can_run(const Entry& entry, const Workload& workload) {
   }
 }
 
-Contender contender(const Entry& entry, const Workload& workload) {
-  return [&](int repeats) { return time_calls(*entry.session.runner, workload.inputs, entry.outputs, repeats); };
-}
-
 void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, Benchmark& benchmark,
                 Progress& progress) {
   // Times compare best on the very same inputs, so a model keeps its own only where it cannot run the first model's.
@@ -103,7 +107,7 @@ void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, 
   std::vector<Contender> contenders;
   for (const Entry& entry : entries) {
     workloads.push_back(can_run(entry, shared) ? &shared : &entry.workloads[point]);
-    contenders.push_back(contender(entry, *workloads.back()));
+    contenders.emplace_back(WorkloadTimer(*entry.session.runner, *workloads.back(), entry.outputs));
   }
   const std::vector<Timing> timings = time_in_turns(contenders, [&](double done) { progress.advance(done); });
   for (size_t index = 0; index < entries.size(); ++index) {
@@ -119,10 +123,11 @@ void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, 
                                  .latency_ms = timing.seconds() * 1e3,
                                  .spread = timing.spread(),
                                  .samples_per_second = rows_of(workloads[index]->inputs) / timing.seconds(),
+                                 .speed = contenders[index].target<WorkloadTimer>()->speed(),
                                  .speedup = timings.front().seconds() / timing.seconds()});
     if (!profiled) continue;
     benchmark.results.back().profile =
-        time_operators(*entry.session.runner, workloads[index]->inputs, entry.outputs, kProfiledCalls);
+        time_operators(*entry.session.runner, *workloads[index], entry.outputs, kProfiledCalls);
   }
 }
 

@@ -17,6 +17,7 @@ Json json_of(const BenchResult& result) {
                {"outputs", result.outputs}, {"latency_ms", result.latency_ms},
                {"spread", result.spread},   {"samples_per_second", result.samples_per_second},
                {"speedup", result.speedup}, {"placement", json_of(result.placement)}};
+  json["tokens_per_second"] = json_of(result.speed);
   for (const OperatorTime& time : result.profile) json["profile"].push_back(json_of(time));
   return json;
 }
@@ -115,6 +116,8 @@ std::string document(const Inference& inference) {
   json["placement"] = json_of(inference.placement);
   json["output"] = or_null(inference.output.string());
   if (!inference.labels.empty()) json["labels"] = inference.labels;
+  if (!inference.scores.empty()) json["scores"] = inference.scores;
+  if (!inference.transcripts.empty()) json["transcripts"] = inference.transcripts;
   for (const auto& [name, tensor] : inference.outputs) {
     Json& entry = json["outputs"][name];
     entry = {{"dtype", to_string(tensor.dtype)}, {"shape", std::vector(tensor.shape.begin(), tensor.shape.end())}};

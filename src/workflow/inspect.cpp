@@ -1,14 +1,18 @@
 #include "workflow/inspect.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/arithmetic.h"
 #include "base/error.h"
 #include "formats/onnx/reader.h"
+#include "ir/ops/gather_quantized.h"
 #include "ir/ops/ort_quantized.h"
 #include "ir/ops/quantized_linear.h"
 #include "measure/weights.h"
+#include "models/seq2seq/parts.h"
 #include "passes/fix_dimensions.h"
+#include "passes/share_weights.h"
 #include "targets/table.h"
 #include "workflow/input_hints.h"
 #include "workflow/obstacles.h"
@@ -24,16 +28,22 @@ namespace {
 
 int64_t checkpoint_bytes(const fs::path& folder) {
   int64_t bytes = 0;
+  int64_t pickled = 0;
   for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-    if (entry.path().extension() == ".safetensors" && entry.is_regular_file()) bytes += entry.file_size();
+    if (!entry.is_regular_file()) continue;
+    const fs::path name = entry.path().filename();
+    if (name.extension() == ".safetensors") bytes += entry.file_size();
+    if (name.extension() == ".bin" && name.native().contains("pytorch_model")) pickled += entry.file_size();
   }
-  return bytes;
+  return bytes > 0 ? bytes : pickled;
 }
 
 /// A part as it was read, with what only its files tell.
 struct Opened {
   Inspection facts;
   Graph graph;
+  /// Only of ONNX.
+  std::vector<fs::path> files;
 };
 
 Opened open_onnx(const Source& source, const std::string& part) {
@@ -41,7 +51,7 @@ Opened open_onnx(const Source& source, const std::string& part) {
   Inspection facts{.part = part, .format = "onnx", .operators = std::move(file.operator_counts)};
   facts.notes = as_sentences(file.notes);
   for (const fs::path& each : file.files) facts.size_bytes += fs::file_size(each);
-  return {std::move(facts), std::move(file.graph)};
+  return {std::move(facts), std::move(file.graph), std::move(file.files)};
 }
 
 int64_t stored_bytes(const Source& source) {
@@ -93,6 +103,9 @@ std::map<const Value*, int64_t> quantized_operands(const Graph& graph) {
       const int64_t count = checked_multiply(graph.type(node.input(0)).fixed(-1), graph.type(node.input(1)).fixed(0));
       note(node, ops::kLinearWeight, count,
            {ops::kLinearScales, ops::kLinearZeroPoints, ops::kLinearCentre, ops::kLinearFactors});
+    } else if (node.is("GatherQuantized")) {
+      const int64_t count = checked_multiply(graph.type(node.input(0)).fixed(0), node.attributes.integer("width"));
+      note(node, ops::kGatherTable, count, {ops::kGatherScales, ops::kGatherFactors});
     } else if (node.is(ops::kMatMulNBits)) {
       note(node, 1, checked_multiply(node.attributes.integer("K"), node.attributes.integer("N")), {2, 3, 4});
     } else if (node.is(ops::kGatherBlockQuantized) && graph.constant(node.input(0))) {
@@ -106,12 +119,13 @@ std::map<const Value*, int64_t> quantized_operands(const Graph& graph) {
 }
 
 // Shapes, indices, masks and lone numbers are not learned.
-int64_t parameter_count(const Graph& graph) {
+int64_t parameter_count(const Graph& graph, const std::set<ConstantPtr>& already_counted = {}) {
   const std::map<const Value*, int64_t> quantized = quantized_operands(graph);
   int64_t count = 0;
   for (const Value& value : graph.values) {
     const ConstantPtr& weight = value.constant ? value.constant : value.preset;
-    if (!weight || weight->shape().rank() == 0 || !is_real(weight->dtype())) continue;
+    if (!weight || weight->shape().rank() == 0 || !is_real(weight->dtype()) || already_counted.contains(weight))
+      continue;
     if (weight->dtype() != DType::kInt64 && weight->dtype() != DType::kBool)
       count = checked_add(count, quantized.contains(&value) ? quantized.at(&value) : weight->shape().count());
   }
@@ -188,6 +202,26 @@ Inspection sum_of(std::vector<Inspection> parts) {
   return whole;
 }
 
+// Sums count a weight that parts share, or a file of weights, once for each of them.
+void count_once(Inspection& whole, std::vector<Opened> parts) {
+  std::vector<Graph*> graphs;
+  std::set<fs::path> files;
+  for (Opened& part : parts) {
+    graphs.push_back(&part.graph);
+    files.insert(part.files.begin(), part.files.end());
+  }
+  if (!files.empty()) share_equal_weights(graphs);
+  whole.parameters = whole.weight_bytes = whole.size_bytes = 0;
+  for (const fs::path& file : files) whole.size_bytes += fs::file_size(file);
+  std::set<ConstantPtr> counted;
+  for (Graph* graph : graphs) {
+    whole.parameters = checked_add(whole.parameters, parameter_count(*graph, counted));
+    for (const Value& value : graph->values) {
+      if (value.constant && counted.insert(value.constant).second) whole.weight_bytes += value.constant->size_bytes();
+    }
+  }
+}
+
 void add_notes_on(const Target& target, Inspection& inspection) {
   if (!inspection.check) {
     inspection.check = TargetCheck{target, target.settings("fp32")};
@@ -226,6 +260,7 @@ Inspection inspect(Host& host, const InspectOptions& options) {
   }
   Inspection inspection = parts.size() > 1 ? sum_of(std::move(parts)) : std::move(parts.front());
   inspection.model = options.model;
+  if (opened.size() > 1 && opened.front().facts.part == kEncoderPart) count_once(inspection, opened);
   if (!inspection.parts.empty() && source.kind != Source::Kind::kOnnx) inspection.size_bytes = stored_bytes(source);
   if (target) add_notes_on(*target, inspection);
   return inspection;

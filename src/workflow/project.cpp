@@ -3,16 +3,22 @@
 #include <algorithm>
 
 #include "base/atomic_file.h"
+#include "base/disk_space.h"
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/mapped_file.h"
 #include "formats/onnx/reader.h"
+#include "ir/stored_bytes.h"
+#include "measure/weights.h"
 #include "models/diffusion/parts.h"
 #include "runtime/artifact.h"
+#include "workflow/adapter.h"
 #include "workflow/diffusion/part_options.h"
 #include "workflow/forms.h"
 #include "workflow/lossy/methods.h"
 #include "workflow/onnx_input.h"
+#include "workflow/part_options.h"
+#include "workflow/seq2seq/encoder_decoder.h"
 #include "workflow/source.h"
 #include "workflow/stored_probes.h"
 
@@ -24,7 +30,7 @@ namespace {
 
 Model load_model(const Source& source, const BuildOptions& options) {
   if (source.kind == Source::Kind::kCheckpoint) {
-    Model model = build_model(source.path, options.task);
+    Model model = read_model(source, options.task);
     const std::string fingerprint = vocabulary_fingerprint(source.folder);
     if (!fingerprint.empty()) model.metadata[kVocabularyKey] = fingerprint;
     return model;
@@ -46,7 +52,7 @@ bool has_settings(const fs::path& folder) {
 
 Project load_built(const Source& source, const BuildOptions& options, Progress& progress) {
   Model model = load_model(source, options);
-  Project project;
+  Project project{.adapted_files = source.adapted_files};
   fs::path folder = source.folder;
   if (has_foreign_tokenizer(source)) {
     progress.warn(text("the tokenizer and config beside '{}' are another model's, and are left out", source.path));
@@ -58,6 +64,7 @@ Project load_built(const Source& source, const BuildOptions& options, Progress& 
     Subject& subject =
         project.parts.emplace_back(Subject{.model = {{std::move(part)}, model.metadata}, .folder = folder});
     if (subject.graph().origin) subject.rewrite = {.nodes_before = node_count(subject.graph())};
+    if (!options.adapter.empty()) subject.notes.push_back(text("The adapter '{}' is merged in.", options.adapter));
   }
   if (std::ranges::any_of(project.parts, &Subject::has_rounded_layers)) {
     progress.warn(text("'{}' was built in a lower precision, which cannot be undone; start from the original model",
@@ -106,15 +113,18 @@ Project load_onnx_parts(const Source& source, const BuildOptions& options) {
     subject.model.parts.front().name = name;
     subject.folder = source.folder;
   }
+  if (!is_encoder_decoder(project)) return project;
+  for (Subject& subject : project.parts) subject.model.metadata = metadata_from_settings(source.folder);
   return project;
 }
 
 }  // namespace
 
-Project prepare_project(Host& host, const BuildOptions& options, const Device& device, Progress& progress) {
+Project load_project(Host& host, const BuildOptions& options, const Device& device, Progress& progress) {
   check_precision_flags(options);
   if (options.output.empty()) fail("the output's path is empty");
-  Source source = locate_model(host, options.model, options.revision);
+  Source source = with_adapter(host, locate_model(host, options.model, options.revision), options.adapter);
+  if (!source.adapter.empty()) check_apart(source.adapter, options.output);
   check_apart(source.path, options.output);
   // A folder that Burnish wrote has the graph in its engine file, whichever candidate won.
   if (fs::is_directory(options.model) && source.kind == Source::Kind::kOnnx && is_file(source.folder / kArtifactName)) {
@@ -128,7 +138,11 @@ Project prepare_project(Host& host, const BuildOptions& options, const Device& d
     subject.device = device;
     if (project.has_several_parts()) subject.place = subject.name();
   }
-  if (is_diffusion_model(project.parts)) share_out_options(project.parts, progress);
+  if (is_diffusion_model(project.parts)) {
+    share_out_pipeline_options(project.parts, progress);
+  } else if (project.has_several_parts()) {
+    share_out_options(project.parts, project.parts.front().name(), [](DimSizes&) {});
+  }
   for (Subject& subject : project.parts) {
     if (!subject.options.shape.empty()) subject.given_names.clear();
     progress.set_topic(subject.place);
@@ -142,16 +156,53 @@ Project prepare_project(Host& host, const BuildOptions& options, const Device& d
   return project;
 }
 
-void stage_side_files(const Project& project, std::vector<fs::path> at_root, std::span<const fs::path> of_each_part,
-                      OutputFolder& output) {
-  std::vector<fs::path> names = std::move(at_root);
-  for (const SideFile& file : project.side_files) names.push_back(file.name);
+Project prepare_project(Host& host, const BuildOptions& options, const Device& device, Progress& progress) {
+  Project project = load_project(host, options, device, progress);
+  // A check needs a lossless file, and no precision has under an eighth of its bytes.
+  check_disk_space(options.output, least_size(project) / (orders_loss(options) && !options.check ? 8 : 1));
+  check_weights(project, progress);
+  return project;
+}
+
+int64_t least_size(const Project& project) {
+  std::vector<Part> parts;
+  int64_t largest = 0;
+  for (const Subject& subject : project.parts) {
+    largest = std::max(largest, distinct_weight_bytes(subject.model.parts));
+    // ONNX files may repeat each other's weights, which only reading them would show.
+    if (!subject.rewrite) parts.push_back(subject.model.parts.front());
+  }
+  return std::max(largest, distinct_weight_bytes(parts));
+}
+
+void check_weights(const Project& project, Progress& progress) {
+  for (const Subject& subject : project.parts) {
+    // The constants of an ONNX file may well be infinite, as a mask's fill is.
+    if (subject.graph().origin) continue;
+    progress.set_topic(subject.place);
+    progress.minor_step("reading the weights");
+    const auto read = [&] { check_weights_finite(subject.graph(), [&](double done) { progress.advance(done); }); };
+    subject.place.empty() ? read() : with_context(subject.name(), read);
+  }
+  progress.set_topic("");
+}
+
+void check_no_stale_settings(const Project& project, const OutputFolder& output) {
   for (const Subject& subject : project.parts) {
     const fs::path settings = subject.place / kSettingsFile;
-    if (!of_each_part.empty() && subject.device.target.is_cpu() && output.would_stay(settings)) {
+    if (subject.device.target.is_cpu() && output.would_stay(settings)) {
       fail("'{}' is not as Burnish wrote it, and would send the new model to another target; move it",
            subject.options.output / settings);
     }
+  }
+}
+
+void stage_side_files(const Project& project, std::vector<fs::path> at_root, std::span<const fs::path> of_each_part,
+                      OutputFolder& output) {
+  if (!of_each_part.empty()) check_no_stale_settings(project, output);
+  std::vector<fs::path> names = std::move(at_root);
+  for (const SideFile& file : project.side_files) names.push_back(file.name);
+  for (const Subject& subject : project.parts) {
     for (const fs::path& name : of_each_part) names.push_back(subject.place / name);
   }
   output.claim(names);

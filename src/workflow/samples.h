@@ -3,6 +3,7 @@
 // Inputs to check and time a model with.
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -14,10 +15,14 @@
 
 namespace burnish {
 
+class FolderSamples;
+
 struct Workload {
   Batch inputs;
   /// Of every named dimension of the inputs.
   DimSizes sizes;
+  /// Of a decoder, timed through a State in place of `inputs`: that prompt, and then a call for each new token.
+  std::vector<Batch> steps;
 };
 
 /// How to make up inputs for a model that does not say all that it takes.
@@ -44,25 +49,27 @@ struct Calls {
   std::string description;
 };
 
+class MadeUpCalls;
+
 /// The same arguments always give the same samples.
 class Samples {
  public:
   enum class Origin : uint8_t { kUser, kBuiltInText, kRandom, kCalls };
 
-  /// From the file `data` where one is named; else built-in text, where the model takes tokens, `folder` has a
-  /// tokenizer and the host can run it; else random. Fails when the data does not suit the model. The
-  /// `graph` of a model from an ONNX file tells more of its inputs than their signature does.
+  /// From the file or folder `data` where one is named; else built-in text, where the model takes tokens, `folder` has
+  /// a tokenizer and the host can run it; else random. Fails when the data does not suit the model. The `graph` of a
+  /// model from an ONNX file tells more of its inputs than their signature does.
   Samples(Host& host, const Signature& signature, const std::filesystem::path& folder, const DataSource& data = {},
           const Graph* graph = nullptr);
 
   Samples(const Signature& signature, Calls calls);
 
-  static constexpr size_t kProbeCount = 5;
-
   /// Null unless it was made of them.
   const Calls* calls() const { return calls_ ? &*calls_ : nullptr; }
   void set_guess(const Guess& guess) { guess_ = guess; }
   bool takes_tokens() const { return !calls_ && token_input(signature_) != nullptr; }
+  /// Its samples are then prompts, padded on the right, with their positions and empty caches.
+  bool of_language_model() const { return context_.has_value(); }
   Origin origin() const { return origin_; }
   /// They are fit to judge a lossy precision by: the user's, or enough built-in text that suits the tokenizer.
   bool realistic() const { return realistic_; }
@@ -91,6 +98,7 @@ class Samples {
   /// A few small batches for the correctness check: several sizes, and right, left and holed masks where there is an
   /// `attention_mask`. Every row has a real token. They never hold the user's data, so they may be stored.
   std::vector<Batch> probes() const;
+  size_t probe_count() const;
   Batch probe(size_t index) const;
   /// At least as many as the inputs of any probe have.
   double largest_probe_elements() const;
@@ -103,8 +111,12 @@ class Samples {
   Workload workload_of(const Batch& inputs) const { return {inputs, sizes_of(signature_, inputs)}; }
 
  private:
+  void read_folder(Host& host, const std::filesystem::path& folder, const DataSource& data);
   void read_arrays(Batch arrays, const Signature& as_given);
   void make_public_tokens(Host& host, const std::filesystem::path& folder);
+  /// False where `data` has whole calls, which are read as any model's are.
+  bool read_language(Host& host, const std::filesystem::path& folder, const DataSource& data);
+  MadeUpCalls made_up_calls() const;
   /// `rows` indices, spread evenly over the samples from the shortest to the longest.
   std::vector<int64_t> typical_rows(int64_t rows) const;
   /// Sizes for every dimension: the data's where they cannot be chosen freely, and within the limits.
@@ -113,6 +125,8 @@ class Samples {
   /// With a name for every dimension.
   Signature signature_;
   Guess guess_;
+  /// Of a made-up sample: its tokens, the side of its picture or the length of its sound.
+  int64_t typical_length_ = 0;
   Origin origin_ = Origin::kRandom;
   bool realistic_ = false;
   std::string description_;
@@ -124,12 +138,16 @@ class Samples {
   std::vector<Tokens> tokens_;
   /// The samples, when they are the user's arrays.
   Batch arrays_;
+  /// The samples, when they are the user's images or audio.
+  std::shared_ptr<const FolderSamples> files_;
   /// Those of the arrays that every batch gets whole, and those of which each row is a whole input.
   std::set<std::string> rowless_;
   std::set<std::string> stacked_;
   /// What probes are made of, when the model takes tokens. Never the user's.
   std::vector<Tokens> public_tokens_;
   std::optional<Calls> calls_;
+  /// Of a language model, in tokens.
+  std::optional<int64_t> context_;
 };
 
 /// Typical sizes for a call with one row, but for those that are `given`. Fails as `Samples::workload` does.

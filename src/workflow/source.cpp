@@ -9,20 +9,18 @@
 #include "formats/onnx/reader.h"
 #include "models/checkpoint.h"
 #include "models/diffusion/parts.h"
+#include "models/seq2seq/parts.h"
+#include "models/weights.h"
 #include "runtime/artifact.h"
+#include "workflow/adapter.h"
+#include "workflow/export/decoder_files.h"
+#include "workflow/hub.h"
 #include "workflow/output_folder.h"
 
 namespace burnish {
 namespace {
 
 namespace fs = std::filesystem;
-
-// NAME or OWNER/NAME, in the hub's alphabet.
-bool could_be_hub_id(const std::string& model) {
-  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("-_./").contains(c); };
-  return std::ranges::all_of(model, allowed) && std::ranges::count(model, '/') <= 1 && !model.starts_with('.') &&
-         !model.starts_with('/') && !model.ends_with('/') && !model.ends_with(".onnx") && !model.ends_with(".burnish");
-}
 
 // Weights with no config.json beside them, as Stable Diffusion's are often shared.
 void refuse_single_file(const fs::path& file) {
@@ -47,6 +45,12 @@ Source locate_file(const fs::path& file) {
   fail("'{}' is not an .onnx or .burnish file; for a checkpoint, name its folder", file);
 }
 
+// Of an encoder-decoder. The hub's repositories keep them one folder below the tokenizer.
+fs::path seq2seq_file(const fs::path& folder, std::string_view part) {
+  const bool at_root = is_file(folder / text("{}.onnx", kEncoderPart));
+  return (at_root ? folder : folder / "onnx") / text("{}.onnx", part);
+}
+
 // Absent unless the folder has a report of Burnish's.
 std::optional<Source> locate_best(const fs::path& folder) {
   const fs::path path = folder / "report.json";
@@ -61,7 +65,9 @@ std::optional<Source> locate_best(const fs::path& folder) {
       const fs::path file = folder / contained_path(name.is_string() ? name.get<std::string>() : "");
       if (file.extension() != (on_engine ? ".burnish" : ".onnx")) continue;
       if (!is_file(file)) fail("'{}' is missing, and report.json names it as the best model", file);
-      if (file.parent_path() != (folder / "").parent_path()) return Source{Source::Kind::kOnnx, folder, folder, true};
+      const bool of_a_part =
+          file.parent_path() != (folder / "").parent_path() || (!on_engine && file.filename() != kOnnxName);
+      if (of_a_part) return Source{Source::Kind::kOnnx, folder, folder, true};
       return Source{on_engine ? Source::Kind::kArtifact : Source::Kind::kOnnx, file, folder, true};
     }
   }
@@ -72,7 +78,9 @@ std::optional<Source> locate_best(const fs::path& folder) {
 std::optional<Source> locate_onnx(const fs::path& folder) {
   std::vector<fs::path> found;
   for (const fs::path& place : {folder, folder / "onnx"}) {
-    if (is_file(place / kOnnxName)) return locate_file(place / kOnnxName);
+    for (const fs::path& usual : {place / kOnnxName, place / kMergedDecoderFile}) {
+      if (is_file(usual)) return locate_file(usual);
+    }
     std::error_code absent;
     for (const fs::path& file : fs::directory_iterator(place, absent)) {
       if (file.extension() == ".onnx" && is_file(file)) found.push_back(file);
@@ -85,25 +93,37 @@ std::optional<Source> locate_onnx(const fs::path& folder) {
 
 // Some repositories of pipelines have ONNX files beside their weights.
 bool has_diffusers_weights(const fs::path& folder) {
-  std::error_code absent;
-  for (const fs::path& place : {folder, folder / kUnet}) {
-    for (const fs::path& file : fs::directory_iterator(place, absent)) {
-      if (file.filename().native().starts_with("diffusion_pytorch_model") && file.extension() == ".safetensors")
-        return true;
-    }
+  return !models::find_weights(folder, models::kDiffusersStem).empty() ||
+         !models::find_weights(folder / kUnet, models::kDiffusersStem).empty();
+}
+
+// PyTorch's files may be of a kind that is not read here, and then an ONNX file beside them serves.
+void check_pytorch_weights(const fs::path& folder) {
+  if (models::find_weights(folder, models::kTransformersStem).filename().native().contains(".bin")) {
+    models::read_weights(folder, models::kTransformersStem);
   }
-  return false;
+}
+
+bool has_usable_weights(const fs::path& folder) {
+  try {
+    check_architecture(folder);
+    models::read_weights(folder, models::kTransformersStem);
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
 }
 
 Source locate_folder(const fs::path& folder) {
   Source checkpoint{Source::Kind::kCheckpoint, folder, folder};
   if (is_file(folder / "model.safetensors") || is_file(folder / "model.safetensors.index.json")) return checkpoint;
-  if (has_diffusers_weights(folder)) return checkpoint;
+  if (has_diffusers_weights(folder) || holds_only_adapter(folder)) return checkpoint;
   if (std::optional<Source> best = locate_best(folder)) return *best;
   const bool is_output = is_output_folder(folder);
   if (is_file(folder / kArtifactName)) return {Source::Kind::kArtifact, folder / kArtifactName, folder, is_output};
   if (is_output && is_file(folder / kOnnxName)) return {Source::Kind::kOnnx, folder / kOnnxName, folder, true};
   if (!onnx_parts(folder).empty()) return {Source::Kind::kOnnx, folder, folder, is_output};
+  if (has_usable_weights(folder)) return checkpoint;
   if (std::optional<Source> onnx = locate_onnx(folder)) return *onnx;
   // Building it says what it lacks.
   if (is_file(folder / "config.json") || is_file(folder / "modules.json") || is_file(folder / kPipelineIndex))
@@ -113,9 +133,8 @@ Source locate_folder(const fs::path& folder) {
   fail("the folder '{}' holds no model: it has no config.json, {} or {}", folder, kArtifactName, kOnnxName);
 }
 
-}  // namespace
-
-Source locate_model(Host& host, const std::string& model, const std::string& revision) {
+// An adapter's folder is taken for a checkpoint.
+Source locate_named(Host& host, const std::string& model, const std::string& revision) {
   if (model.empty()) fail("the model's name is empty");
   std::error_code error;
   const fs::file_status status = fs::status(model, error);
@@ -124,19 +143,15 @@ Source locate_model(Host& host, const std::string& model, const std::string& rev
     return fs::is_directory(status) ? locate_folder(model) : locate_file(model);
   }
   if (status.type() != fs::file_type::not_found) fail("cannot open '{}': {}", model, error.message());
-  if (!could_be_hub_id(model)) fail("there is no file or folder '{}'", model);
   const auto download = [&](const std::string& wanted, Host::Files files) {
-    try {
-      return host.download(model, wanted, files);
-    } catch (const Error& cause) {
-      fail("'{}' is not a local file or folder, and {}", model, cause.what());
-    }
+    return download_named(host, model, wanted, files);
   };
   // The settings first, so that nobody waits for gigabytes of a model that is then refused.
   const fs::path folder = download(revision, Host::Files::kSettings);
   try {
-    with_context(text("'{}'", model), [&] { check_architecture(folder); });
+    if (!holds_only_adapter(folder)) with_context(text("'{}'", model), [&] { check_architecture(folder); });
     download(folder.filename(), Host::Files::kWeights);
+    check_pytorch_weights(folder);
   } catch (const Error&) {
     const fs::path file = download(folder.filename(), Host::Files::kOnnx);
     if (file.empty()) throw;
@@ -145,10 +160,25 @@ Source locate_model(Host& host, const std::string& model, const std::string& rev
   return {Source::Kind::kCheckpoint, folder, folder};
 }
 
+}  // namespace
+
+Source locate_model(Host& host, const std::string& model, const std::string& revision) {
+  Source source = locate_named(host, model, revision);
+  if (source.kind != Source::Kind::kCheckpoint || !holds_only_adapter(source.path)) return source;
+  const BaseModel named = base_model_of(source.path);
+  const Source base = with_context(text("the base model of the adapter '{}'", model),
+                                   [&] { return locate_named(host, named.name, named.revision); });
+  return with_adapter(host, base, source.path);
+}
+
 std::vector<std::string> onnx_parts(const fs::path& folder) {
   std::vector<std::string> names;
   for (const std::string_view name : kDiffusionParts) {
     if (is_file(folder / name / kOnnxName)) names.emplace_back(name);
+  }
+  if (!is_file(seq2seq_file(folder, kEncoderPart)) || !is_file(seq2seq_file(folder, kDecoderPart))) return names;
+  for (const std::string_view name : kSeq2SeqParts) {
+    if (is_file(seq2seq_file(folder, name))) names.emplace_back(name);
   }
   return names;
 }
@@ -158,6 +188,9 @@ Source source_of_part(const Source& source, const std::string& part) {
   const std::vector<std::string> names = onnx_parts(source.path);
   if (part.empty()) fail("'{}' has several parts, so name one of them: {}", source.path, join(names));
   if (std::ranges::count(names, part) == 0) fail("there is no part '{}'; the parts are: {}", part, join(names));
+  if (std::ranges::count(kSeq2SeqParts, part) > 0) {
+    return {source.kind, seq2seq_file(source.path, part), source.folder, source.is_output};
+  }
   return {source.kind, source.path / part / kOnnxName, source.path / part, source.is_output};
 }
 

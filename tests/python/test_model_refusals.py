@@ -88,7 +88,7 @@ def test_tensor(folder, name, tensor, cause):
         ("question-answering", "no head for question-answering: it lacks the tensor 'qa_outputs.weight'"),
         ("fill-mask", "no head for fill-mask"),
         ("token-classification", "its classifier is that of BertForSequenceClassification"),
-        ("text-generation", "the task 'text-generation' is not supported; supported: feature-extraction"),
+        ("text-generation", "the task 'text-generation' is not supported for bert; supported: feature-extraction"),
     ],
 )
 def test_task(folder, task, cause):
@@ -101,9 +101,9 @@ def test_truncated_weights(folder):
     assert_refused(folder, "model.safetensors': the file is truncated")
 
 
-def test_weights_only_as_a_pickle(folder):
-    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
-    assert_refused(folder, "only as pytorch_model.bin")
+def test_weights_only_for_another_framework(folder):
+    (folder / "model.safetensors").rename(folder / "tf_model.h5")
+    assert_refused(folder, "only as tf_model.h5")
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,8 @@ struct IntegerFormat {
   int64_t block_size = 0;
   /// Above zero, the largest norm that the integers of any strand may have; see ir/ops/quantized_linear.h.
   int64_t norm_limit = 0;
+  /// Times the best step, for an error that is easier to measure.
+  float coarseness = 1;
 };
 
 /// In QuantizedLinear's layout, with the default zero point.

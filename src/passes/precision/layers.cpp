@@ -49,6 +49,13 @@ std::string name_of(const Graph& graph, const Layer& layer) {
   return join(names);
 }
 
+const Node* linear_of(const Graph& graph, const ConstantPtr& weight) {
+  const auto found = std::ranges::find_if(graph.body.nodes, [&](const Node& node) {
+    return kind_of(graph, node) == Layer::Kind::kLinear && graph.constant(node.inputs[1]) == weight;
+  });
+  return found == graph.body.nodes.end() ? nullptr : &*found;
+}
+
 }  // namespace
 
 std::vector<Layer> layers_of(const Graph& graph) {
@@ -67,9 +74,16 @@ std::vector<Layer> layers_of(const Graph& graph) {
   std::map<std::string, int> uses;
   for (Layer& layer : layers) {
     layer.name = name_of(graph, layer);
+    if (layer.kind == Layer::Kind::kTable) layer.tied = linear_of(graph, graph.constant(layer.input));
     if (const int count = ++uses[layer.name]; count > 1) layer.name += text(" ({})", count);
   }
   return layers;
+}
+
+bool are_twins(const Layer& a, const Layer& b) {
+  const auto constants = [](const Node* node) { return std::pair(node->input(1), node->input(2)); };
+  return a.kind == Layer::Kind::kLinear && b.kind == a.kind &&
+         std::ranges::equal(a.nodes, b.nodes, {}, constants, constants);
 }
 
 const Layer* layer_with(std::span<const Layer* const> layers, const Node& node) {

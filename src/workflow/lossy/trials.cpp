@@ -9,6 +9,7 @@
 #include "measure/noise_floor.h"
 #include "measure/weights.h"
 #include "passes/settle_randomness.h"
+#include "workflow/diffusion/part_options.h"
 #include "workflow/lossy/kept_by_user.h"
 #include "workflow/lossy/methods.h"
 #include "workflow/lossy/mix_search.h"
@@ -43,10 +44,14 @@ class Trials {
               setting.subject.device.target},
         kept_by_user_(layers_kept_by_user(setting.subject.graph(), graph_, work_.layers, setting.subject.options)) {
     for (const Layer& layer : work_.layers) all_layers_.push_back(&layer);
+    work_.shared_layers = setting.subject.shared_layers.get();
+    work_.generates = setting.subject.is_language_model() || work_.shared_layers != nullptr;
   }
 
   std::vector<Entrant> run() {
-    if (const std::string reason = ordered_ ? "" : reason_to_stay_lossless(); !reason.empty()) {
+    const auto is_lossless = [](const Candidate& each) { return each.method.empty(); };
+    if (follows() && std::ranges::all_of(setting_.subject.leading_results, is_lossless)) return {};
+    if (const std::string reason = ordered_ || follows() ? "" : reason_to_stay_lossless(); !reason.empty()) {
       report_.notes.push_back(text("Precision auto stayed lossless: {}.", reason));
       return {};
     }
@@ -65,12 +70,31 @@ class Trials {
   }
 
  private:
+  bool follows() const { return !setting_.subject.leading_results.empty(); }
+
+  const Candidate* leading_result(const Method& method) const {
+    const std::vector<Candidate>& results = setting_.subject.leading_results;
+    const auto found = std::ranges::find(results, method.traits().name, &Candidate::name);
+    return found == results.end() ? nullptr : &*found;
+  }
+
+  // Nothing is kept in fp32 yet, unless the part that this one follows kept it.
+  Mix first_mix(const Method& method) const {
+    Mix mix{layers_for(method)};
+    if (!follows()) return mix;
+    for (const KeptPart& kept : leading_result(method)->kept) {
+      if (std::erase_if(mix.lowered, [&](const Layer* layer) { return layer->name == kept.name; }) > 0)
+        mix.kept.push_back(kept);
+    }
+    return mix;
+  }
+
   std::string reason_to_stay_lossless() const {
     if (matmul_weights(all_layers_) == 0) return "the model has no fp32 weights of a matrix product or a convolution";
     if (setting_.baseline == nullptr) return setting_.reason_not_to_run;
     if (work_.target.preferred_precision == "fp32" && !work_.target.is_cpu())
       return text("{} prefers fp32", work_.target.name);
-    if (work_.target.is_cpu() && setting_.samples->calls() != nullptr) {
+    if (work_.target.is_cpu() && setting_.samples->calls() != nullptr && is_diffusion_model({&setting_.subject, 1})) {
       return "each step of a picture builds on the errors of the last, so on the CPU a lower precision must be named";
     }
     if (!setting_.samples->realistic()) return "made-up inputs cannot show what a lower precision loses; give --data";
@@ -94,6 +118,8 @@ class Trials {
     plan_.emplace(setting_.subject, *setting_.samples, all_layers_);
     work_.calibration = plan_->calibration();
     work_.realistic = setting_.samples->realistic();
+    if (plan_->affords_search())
+      work_.quick_exam = [this](const Runner& runner) { return plan_->quick_against(runner); };
   }
 
   void record_split(const Exam& held_out) {
@@ -108,12 +134,13 @@ class Trials {
     if (!work_.realistic) progress_.warn("the loss was measured on made-up inputs; give real ones with --data");
   }
 
-  // Rounding a table gains no speed, so `auto` spends none of the budget on it.
+  // Rounding a table gains no speed, so `auto` spends none of the budget on one, unless it would be stored twice.
   LayerList layers_for(const Method& method) const {
     LayerList layers = all_layers_;
     std::erase_if(layers, [&](const Layer* layer) {
       return !method.takes(*layer) || kept_by_user_.contains(layer) ||
-             (!ordered_ && layer->kind == Layer::Kind::kTable);
+             (!ordered_ && layer->kind == Layer::Kind::kTable && layer->tied == nullptr &&
+              work_.shared_layers == nullptr);
     });
     return layers;
   }
@@ -124,6 +151,7 @@ class Trials {
   }
 
   bool is_worth_trying(const Method& method, double least_share) {
+    if (follows()) return leading_result(method) != nullptr;
     const Method::Traits traits = method.traits();
     const LayerList layers = layers_for(method);
     if (layers.empty() && !method.traits().computes_in_half) return false;
@@ -139,6 +167,8 @@ class Trials {
     return std::ranges::any_of(entrants_, [&](const Entrant& each) { return each.form == form && each.standing(); });
   }
 
+  bool can_grade() const { return plan_ && setting_.baseline != nullptr; }
+
   void try_method(Method& method) {
     const Method::Traits traits = method.traits();
     Entrant entrant(traits.form);
@@ -150,10 +180,15 @@ class Trials {
                                    : workshop_.reason_not_to_run(traits.form, kCopiesOfWeights);
     progress_.step(text("building {}", traits.name));
     entrant.attempt([&] {
-      Mix mix{layers_for(method)};
+      Mix mix = first_mix(method);
+      const bool has_room = traits.spreads_bits && method.spread_bits(mix.lowered, can_grade() ? plan_->margin() : 0);
       build(entrant, method, mix);
       if (setting_.baseline == nullptr || (!entrant.runner && !work_.runs_on_engine)) return;
-      const bool may_mix = is_worth_mixing(entrant, mix);
+      if (has_room && !selection_grade(entrant, method, mix).fits()) {
+        method.spread_bits(mix.lowered, 0);
+        build(entrant, method, mix);
+      }
+      const bool may_mix = !follows() && !traits.spreads_bits && is_worth_mixing(entrant, mix);
       bool selected = may_mix && selection_grade(entrant, method, mix).fits();
       if (may_mix && !selected) {
         progress_.step(text("finding the layers that {} must leave in fp32", traits.name));
@@ -163,7 +198,7 @@ class Trials {
         if (selected) build(entrant, method, mix = std::move(found));
       }
       conclude(entrant, method, mix);
-      if (!ordered_ && !selected && entrant.standing()) demand_margin(entrant, method, mix);
+      if (!ordered_ && !follows() && !selected && entrant.standing()) demand_margin(entrant, method, mix);
     });
     entrants_.push_back(std::move(entrant));
   }

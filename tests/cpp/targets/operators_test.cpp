@@ -70,6 +70,11 @@ std::vector<Case> cases() {
       {"Attention", {reals({4, 7, 6}), keys, x, mask(), reals({2, 5}, 3)}, heads},
       {"Attention", {reals({4, 3, 12}), keys, x, mask()}, {{"heads", 4}, {"kv_heads", 2}, {"causal", 1}}},
       {"Attention", {x, reals({4, 2, 4, 3}), x, mask(), reals({2, 1}), reals({2, 1, 4}), flags({4, 4})}, heads},
+      {"DecoderAttention", {x, keys, x}, heads},
+      {"DecoderAttention",
+       {reals({4, 1, 12}), reals({4, 1, 6}, 2), reals({4, 1, 6}, 3), reals({4, 2, 3, 3}, 4), reals({4, 2, 3, 3}, 5),
+        mask()},
+       {{"heads", 4}, {"kv_heads", 2}, {"window", 3}, {"softcap", 2.0F}}},
       {"Rotary", {x, reals({4, 6}, 2), reals({4, 1, 6}, 3)}},
       {"Rotary", {x, reals({4, 2}, 2), reals({4, 2}, 3)}, {{"width", 4}, {"interleaved", 1}}},
       {"ZeroPadding", {x, mask()}},
@@ -96,6 +101,9 @@ std::vector<Case> cases() {
       {"QuantizedLinear",
        {reals({3, 60}), nibbles, reals({5}, 3), reals({5, 2}, 4), reals({5, 2}, 5), reals({60}, 6), reals({60}, 7)},
        {{"bits", 4}, {"block_size", 32}, {"rotation", 32}, {"activations", "int8"}, {"norm_limit", 160}}});
+  all.push_back({"GatherQuantized",
+                 {nibbles, Tensor::of<int64_t>({1, 3}, {4, 0, -2}), reals({5, 2}, 4), reals({60}, 7)},
+                 {{"bits", 4}, {"block_size", 32}, {"rotation", 32}, {"width", 60}}});
   return all;
 }
 
@@ -108,13 +116,14 @@ TEST_F(Operators, AgreeWithOnnxRuntime) {
     std::vector<NamedTensor> inputs;
     for (const Tensor& tensor : tensors) {
       if (has_followed_contents(tensor.dtype, tensor.shape) ||
-          (op == std::string_view("QuantizedLinear") && !arguments.empty())) {
+          (op == std::string_view("QuantizedLinear") && !arguments.empty()) ||
+          (op == std::string_view("GatherQuantized") && arguments.size() != 1)) {
         arguments.push_back(b.constant(Constant::of(tensor)));
       } else {
         arguments.push_back(b.input(inputs.emplace_back(text("x{}", inputs.size()), tensor).name, type_of(tensor)));
       }
     }
-    b.output("y", b.op(op, arguments, attributes));
+    b.output("y", b.node(*find_operator(op), arguments, attributes)[0]);
     const Graph graph = b.finish();
     SCOPED_TRACE(to_string(graph));
     const Tensor expected = open(lower_to_plain_onnx(graph))->run(inputs)[0];
