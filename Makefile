@@ -5,6 +5,8 @@ BIN := $(CURDIR)/.venv/bin
 DEMO := .envs/demo
 # Last, so that the environment's CMake and Ninja only stand in for missing ones.
 WITH_TOOLS := env PATH="$$PATH:$(BIN)"
+# Two at a time, each with one thread of PyTorch's. More would not fit the slow tests in memory.
+PYTEST := env OMP_NUM_THREADS=1 "$(BIN)/python" -m pytest -n 2
 # A fixed build folder keeps the compiler's arguments the same from one package build to the next, for ccache.
 PIP_BUILD := --config-settings=build-dir=build-wheel
 
@@ -27,11 +29,11 @@ configure: environment
 	  -DPython_EXECUTABLE="$(BIN)/python"
 
 test: build
-	$(WITH_TOOLS) ctest --test-dir build --output-on-failure
-	"$(BIN)/python" -m pytest
+	$(WITH_TOOLS) ctest --test-dir build --output-on-failure --parallel 2
+	$(PYTEST) --dist loadfile
 
 test-full: test
-	"$(BIN)/python" -m pytest -m slow
+	$(PYTEST) -m slow
 
 demo: $(DEMO)/installed
 	$(DEMO)/bin/burnish optimize sentence-transformers/all-MiniLM-L6-v2 -o out
