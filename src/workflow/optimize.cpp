@@ -78,6 +78,7 @@ class Optimization {
     warn_of_whole(report);
     if (report.ok) {
       stage_genai_config(project_, *output_);
+      note_cache_shape(project_, report);
       publish(report, *output_, progress_);
       discard_output(options_.output / kUnfinishedFolder, progress_);
     } else if (std::ranges::any_of(report.parts, &Report::ok) && !std::ranges::all_of(report.parts, &Report::ok)) {

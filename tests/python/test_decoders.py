@@ -432,4 +432,20 @@ def test_missing_shard(tmp_path):
     "model_id", ["distilbert/distilgpt2", "EleutherAI/pythia-70m", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 )
 def test_real_checkpoint(model_id):
-    assert_decodes([burnish.InferenceSession(model_id)], reload(model_id), RUNS[1:])
+    """Pythia amplifies rounding, so the bound is the check's: four times transformers' own error, where that is more."""
+    model = reload(model_id)
+    calls = list(steps(RUNS[-1], model.config.vocab_size))
+
+    def logits(model):
+        cache = transformers.DynamicCache()
+        return [call(model, feeds, cache=cache, use_cache=True)[0].numpy() for feeds in calls]
+
+    def error(results):
+        real = [feeds["attention_mask"][:, -feeds["input_ids"].shape[1] :] == 1 for feeds in calls]
+        return max(np.abs(a - b)[m].max() / np.abs(b[m]).max() for a, b, m in zip(results, exact, real, strict=True))
+
+    theirs = logits(model)
+    model.set_attn_implementation("sdpa")  # The eager one takes its softmax in float32.
+    exact = logits(model.double())
+    ours = [first for first, _ in run_steps(burnish.InferenceSession(model_id), calls)]
+    assert error(ours) <= max(1e-4, 4 * error(theirs))

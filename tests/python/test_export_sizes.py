@@ -14,7 +14,7 @@ from benchmarks.processes import run_command
 from tools.large_checkpoint import SEVEN_BILLION, Shape, write_checkpoint
 
 GIGABYTE = 10**9
-ONE_GIGABYTE_MODEL = Shape(1024, 20, 8, 8000)
+ONE_GIGABYTE_MODEL = Shape(1024, 21, 8, 8000)
 
 
 @pytest.fixture

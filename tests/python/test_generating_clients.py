@@ -1,12 +1,14 @@
 """Optimum and onnxruntime-genai open the folders of generating, image and audio models unchanged."""
 
 import json
+import re
 import subprocess
 
 import burnish
 import numpy as np
 import pytest
 import torch
+import transformers
 from decoders import FAMILIES, save_decoder
 from environments import python_of
 from media_models import save_media_model
@@ -17,6 +19,8 @@ pytestmark = pytest.mark.slow
 PROMPT = [5, 9, 200, 17, 17, 40, 41]
 NEW = 10
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# By folder: the attributes that Burnish says to set in Optimum.
+ADVICE = {}
 
 # Each script defines `answer(folder, **case)`.
 EPILOGUE = """
@@ -25,8 +29,10 @@ print(json.dumps({folder: answer(folder, **case) for folder, case in json.load(s
 """
 OPTIMUM = """
 import optimum.onnxruntime, torch
-def answer(folder, kind, inputs, new=None, **loading):
+def answer(folder, kind, inputs, new=None, settings=(), **loading):
     model = getattr(optimum.onnxruntime, "ORTModelFor" + kind).from_pretrained(folder, **loading)
+    for name, value in settings:
+        setattr(model, name, int(value))
     inputs = {name: torch.tensor(value) for name, value in inputs.items()}
     if new is None:
         return model(**inputs)[0].tolist()
@@ -64,7 +70,9 @@ def greedy(model, inputs):
 
 def written(source, name, command=burnish.export, **flags):
     folder = source.with_name(f"{source.name}-{name}")
-    assert command(source, folder, **flags)["ok"]
+    report = command(source, folder, **flags)
+    assert report["ok"]
+    ADVICE[str(folder)] = re.findall(r"model\.(\w+) = (\d+)", " ".join(report["notes"]))
     return str(folder)
 
 
@@ -74,7 +82,7 @@ def test_optimum_generates(tmp_path):
     cases, expected = {}, {}
 
     def add(folder, model, kind, inputs, **loading):
-        cases[folder] = {"kind": kind, "inputs": inputs, "new": NEW, **loading}
+        cases[folder] = {"kind": kind, "inputs": inputs, "new": NEW, "settings": ADVICE[folder], **loading}
         expected[folder] = greedy(model, inputs)
 
     for family in set(FAMILIES) - {"gemma3"}:
@@ -91,6 +99,8 @@ def test_optimum_generates(tmp_path):
         add(written(source, "merged"), model, kind, inputs)
         add(written(source, "split", no_post_process=True), model, kind, inputs)
     assert answers("optimum", OPTIMUM, cases) == expected
+    advised = {family for family in FAMILIES if ADVICE.get(str(tmp_path / f"{family}-export"))}
+    assert advised == {"llama", "qwen3", "gemma2", "phi3"}
 
 
 def test_optimum_runs_images_and_audio(tmp_path):
@@ -135,8 +145,6 @@ def test_genai_generates(tmp_path):
 
 
 def test_genai_reads_a_real_tokenizer_and_a_quantized_model(tmp_path):
-    import transformers
-
     burnish.optimize(SMOLLM2, tmp_path, precision="int8", onnx_form="blocks", no_check=True)
     prompt = "The capital of France is"
     ids = transformers.AutoTokenizer.from_pretrained(SMOLLM2)(prompt)["input_ids"]

@@ -18,6 +18,7 @@ SETTINGS = ["--config-settings=build-dir=build-wheel", "--config-settings=cmake.
 def run(*command, cwd):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     environment["BURNISH_CACHE"] = str(cwd / "cache")
+    environment.setdefault("CXX", "c++")  # CMake's own choice, where scikit-build-core would take Python's compiler.
     result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout

@@ -216,6 +216,8 @@ def test_real_whisper_token_for_token(seconds, options):
         samples, sampling_rate=16000, return_tensors="pt", **whole
     )
     model = transformers.AutoModelForSpeechSeq2Seq.from_pretrained(model_id)
-    expected = model.generate(features.input_features, max_new_tokens=32, **options)[0].tolist()
+    expected = model.generate(features.input_features, max_new_tokens=32, return_timestamps=bool(whole), **options)[
+        0
+    ].tolist()
     assert expected
     assert burnish.InferenceSession(model_id).generate(samples, max_new_tokens=32, **options) == expected

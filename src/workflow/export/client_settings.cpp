@@ -7,6 +7,7 @@
 
 #include "base/atomic_file.h"
 #include "base/folder.h"
+#include "base/format.h"
 #include "base/json.h"
 #include "base/mapped_file.h"
 #include "ir/caches.h"
@@ -128,6 +129,22 @@ void stage_genai_config(const Project& project, OutputFolder& output) {
   }
   if (search["do_sample"] == true && search["top_k"].is_null()) search["top_k"] = 50;  // transformers' default.
   write_file(output.stage(kGenaiConfigFile), format_json(without_nulls({{"model", model}, {"search", search}})) + '\n');
+}
+
+void note_cache_shape(const Project& project, Report& report) {
+  const Model& model = project.parts.front().model;
+  if (!suits_genai(project) || !model.metadata.contains("head_size")) return;
+  const auto size = [&](const char* key) { return std::stoll(model.metadata.at(key)); };
+  const std::string& type = model.metadata.at("architecture");
+  const bool misses_size =
+      size("head_size") * size("num_attention_heads") != size("hidden_size") && !type.starts_with("gemma3");
+  const bool misses_heads =
+      size("num_key_value_heads") != size("num_attention_heads") && (type == "gemma2" || type == "phi3");
+  if (!misses_size && !misses_heads) return;
+  report.notes.push_back(
+      text("Optimum 0.1 guesses this model's cache wrongly, for its own export too. After loading it there, set "
+           "model.num_key_value_heads = {} and model.embed_size_per_head = {}.",
+           size("num_key_value_heads"), size("head_size")));
 }
 
 void set_pad_token(int64_t id, OutputFolder& output) {

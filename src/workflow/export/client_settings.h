@@ -16,6 +16,9 @@ bool suits_genai(const Project& project);
 /// Does nothing unless the project `suits_genai`, and its model.onnx and config.json are staged.
 void stage_genai_config(const Project& project, OutputFolder& output);
 
+/// Says what to set in Optimum, for a decoder whose cache has another shape than Optimum guesses.
+void note_cache_shape(const Project& project, Report& report);
+
 void set_pad_token(int64_t id, OutputFolder& output);
 
 /// Names the precision and the data files in config.json, and copies the chat template to where transformers.js looks.

@@ -75,6 +75,7 @@ Report export_project(Host& host, const BuildOptions& options, const ExportFlags
   report.warnings = progress.warnings();
   if (!report.ok) return report;
   stage_settings(project, flags, output);
+  if (!flags.for_transformers_js()) note_cache_shape(project, report);
   for (const fs::path& name : output.staged()) report.files.push_back(name);
   output.publish();
   return report;
