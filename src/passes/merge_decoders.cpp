@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "ir/caches.h"
 #include "ir/dead_code.h"
 #include "ir/operator.h"
 #include "ir/signature.h"
@@ -110,13 +111,27 @@ void renumber(Block& block, const Values& ids) {
   }
 }
 
+// For the first step Optimum makes up caches whose heads share the model's width equally. Flan-T5's do not.
+std::vector<Port> with_open_head_size(std::vector<Port> inputs) {
+  const auto states = std::ranges::find(inputs, "encoder_hidden_states", &Port::name);
+  if (states == inputs.end() || !states->type.shape || states->type.rank() != 3) return inputs;
+  const std::optional<int64_t> width = states->type.dim(2).value();
+  for (Port& port : inputs) {
+    std::optional<Shape>& shape = port.type.shape;
+    if (!width || !port.name.starts_with(kPastPrefix) || !shape || shape->size() != 4) continue;
+    const std::optional<int64_t> together = ((*shape)[1] * (*shape)[3]).value();
+    if (together && together != width) shape->back() = Dim::symbol("head_size");
+  }
+  return inputs;
+}
+
 /// Moves the nodes as they are, with the types that hold in their own branch.
 class Merger {
  public:
   Merger(const Graph& first_step, const Graph& with_past) {
     const Signature first = signature_of(first_step);
     const Signature later = signature_of(with_past);
-    const std::vector<Port> inputs = merged_inputs(first, later);
+    const std::vector<Port> inputs = with_open_head_size(merged_inputs(first, later));
     outputs_ = merged_outputs(first, later);
     merged_.dim_limits = first.dim_limits;
     merged_.dim_limits.insert(later.dim_limits.begin(), later.dim_limits.end());

@@ -78,9 +78,9 @@ std::optional<Source> locate_best(const fs::path& folder) {
 std::optional<Source> locate_onnx(const fs::path& folder) {
   std::vector<fs::path> found;
   for (const fs::path& place : {folder, folder / "onnx"}) {
-    for (const fs::path& usual : {place / kOnnxName, place / kMergedDecoderFile}) {
-      if (is_file(usual)) return locate_file(usual);
-    }
+    if (is_file(place / kOnnxName)) return locate_file(place / kOnnxName);
+    if (is_file(place / kMergedDecoderFile) && !is_file(place / kEncoderFile))
+      return locate_file(place / kMergedDecoderFile);
     std::error_code absent;
     for (const fs::path& file : fs::directory_iterator(place, absent)) {
       if (file.extension() == ".onnx" && is_file(file)) found.push_back(file);

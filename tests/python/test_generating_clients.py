@@ -92,9 +92,9 @@ def test_optimum_generates(tmp_path):
             add(written(source, "optimize", burnish.optimize, precision="fp32"), model, "CausalLM", tokens)
             add(written(source, "no-cache", task="text-generation"), model, "CausalLM", tokens, use_cache=False)
     for family in "t5", "bart", "marian", "whisper":
-        model = save_seq2seq(
-            source := tmp_path / family, family, **({"num_decoder_layers": 2} if family == "t5" else {})
-        )
+        # transformers needs T5's halves to be equally deep, and Optimum the others' to have as many heads.
+        alike = {"num_decoder_layers": 2} if family == "t5" else {"decoder_attention_heads": 3}
+        model = save_seq2seq(source := tmp_path / family, family, **alike)
         kind, inputs = ("SpeechSeq2Seq", features) if family == "whisper" else ("Seq2SeqLM", tokens)
         add(written(source, "merged"), model, kind, inputs)
         add(written(source, "split", no_post_process=True), model, kind, inputs)
