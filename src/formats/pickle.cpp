@@ -1,6 +1,7 @@
 // A pickle is a program for a stack machine. The instructions are named as in Python's pickletools.
 #include "formats/pickle.h"
 
+#include <algorithm>
 #include <cstring>
 #include <unordered_map>
 #include <utility>
@@ -129,7 +130,7 @@ class Machine {
   template <class T>
   T take() {
     T value;
-    std::memcpy(&value, take_bytes(sizeof(T)).data(), sizeof(T));
+    std::ranges::copy(take_bytes(sizeof(T)), reinterpret_cast<char*>(&value));
     return value;
   }
 

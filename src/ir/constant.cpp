@@ -32,6 +32,7 @@ void release_sources(const recipe::Computed::Work& work) {
 
 void compute_into(const recipe::Computed::Work& work, const TensorView& result) {
   std::vector<Tensor> sources;
+  sources.reserve(work.sources.size());
   for (const ConstantPtr& source : work.sources) sources.push_back(source ? source->materialize() : Tensor());
   if (result.count() > 0) work.formula(sources, result);
   release_sources(work);

@@ -47,9 +47,10 @@ class Recording : public Runner {
 
 bool has_smooth_noise(const Subject& subject) { return !subject.graph().origin && !subject.has_rounded_layers(); }
 
-// A checkpoint's noise is smooth, so each batch shows its own.
+// An encoder's noise is smooth, so each batch shows its own. A decoder's scores can be so large that an ulp of them
+// counts, and a few tokens then show that only by chance.
 std::vector<NoiseFloor::Inputs> noise_witnesses(const Subject& subject, std::span<const Case> cases) {
-  const bool smooth = has_smooth_noise(subject);
+  const bool smooth = has_smooth_noise(subject) && !subject.is_language_model();
   constexpr size_t kMostWitnesses = 12;
   std::vector<NoiseFloor::Inputs> batches;
   for (const Case& each : cases.first(smooth ? 0 : std::min(cases.size(), kMostWitnesses)))

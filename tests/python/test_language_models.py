@@ -270,3 +270,11 @@ def test_int4_smollm2_is_close_on_text_that_calibration_did_not_see(tmp_path):
         (found,) = burnish.InferenceSession(tmp_path, **runtime).run(["logits"], feeds)
         logs = [each.log_softmax(-1) for each in (torch.from_numpy(found[0]), right)]
         assert torch.nn.functional.kl_div(*logs, log_target=True, reduction="batchmean") < half_of_genais, runtime
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model_id", ["EleutherAI/pythia-70m", "distilbert/distilgpt2"])
+def test_no_right_candidate_is_rejected_where_a_model_amplifies_rounding(model_id, tmp_path):
+    report = burnish.optimize(model_id, tmp_path, precision="fp32")
+    assert {each["status"] for each in report["candidates"]} == {"ok"}
+    assert burnish.verify(tmp_path)["ok"]
