@@ -68,7 +68,7 @@ def recordings_of(given: Any, bins: int) -> tuple[list[object], bool]:
     if isinstance(given, list | tuple) and given and not isinstance(given[0], float | Integral):
         is_batch = hasattr(given[0], "__len__") or isinstance(given[0], os.PathLike)
     else:
-        shape = getattr(given, "shape", ())
+        shape: Sequence[int] = getattr(given, "shape", ())
         is_batch = len(shape) > 2 or (len(shape) == 2 and shape[0] != bins)
         # Stereo, as soundfile reads it, would be a recording for each frame.
         if is_batch and len(shape) == 2 and shape[0] > shape[1]:

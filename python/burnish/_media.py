@@ -41,7 +41,7 @@ def resize_image(pixels: Pixels, height: int, width: int, resample: int) -> Pixe
 
 def read_audio(path: bytes) -> tuple[NDArray[np.float32], int]:
     try:
-        import soundfile
+        import soundfile  # type: ignore[import-untyped]
     except (ImportError, OSError):  # The second is for a package that lacks its library.
         raise Error("it is not plain WAV, and other audio needs soundfile: install Burnish's `audio` extra") from None
 

@@ -27,13 +27,13 @@ ConstantPtr widened(const ConstantPtr& stored) {
   return is_floating(stored->dtype()) ? Constant::cast(stored, DType::kFloat32) : stored;
 }
 
-const Constant& uncast(const Constant& constant) {
-  const auto* cast = std::get_if<recipe::Cast>(&constant.recipe());
-  return cast != nullptr ? *cast->source : constant;
+const Constant* uncast(const Constant* constant) {
+  const auto* cast = std::get_if<recipe::Cast>(&constant->recipe());
+  return cast != nullptr ? cast->source.get() : constant;
 }
 
 bool same_elements(const Constant& a, const Constant& b) {
-  if (&uncast(a) == &uncast(b)) return true;
+  if (uncast(&a) == uncast(&b)) return true;
   if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
   // A few rows at a time, since a table of words can take gigabytes.
   constexpr int64_t kRows = 64;

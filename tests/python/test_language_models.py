@@ -132,7 +132,11 @@ def test_a_lossy_result_is_measured_on_held_out_text(llama, tmp_path):
 def test_every_form_of_row_is_read(llama, tmp_path):
     chat = CHATS[0]
     rows = [
-        {"Conversations": [{"from": who, "value": each["content"]} for who, each in zip(("human", "gpt"), chat)]},
+        {
+            "Conversations": [
+                {"from": who, "value": each["content"]} for who, each in zip(("human", "gpt"), chat, strict=True)
+            ]
+        },
         {"prompt": chat[:1], "completion": chat[1:], "messages": None},
         [{"role": "user", "content": [{"type": "text", "text": "Open"}]}],
         {"prompt": "One and", "completion": " two"},
@@ -175,7 +179,12 @@ def feeds(model, ids, mask, caches=None):
     names = [f"past_key_values.{layer}.{kind}" for layer in range(2) for kind in ("key", "value")]
     caches = caches or [np.zeros((len(ids), heads, 0, size), np.float32)] * len(names)
     positions = np.maximum(mask.cumsum(1) - 1, 0)[:, -ids.shape[1] :]
-    return {"input_ids": ids, "attention_mask": mask, "position_ids": positions, **dict(zip(names, caches))}
+    return {
+        "input_ids": ids,
+        "attention_mask": mask,
+        "position_ids": positions,
+        **dict(zip(names, caches, strict=True)),
+    }
 
 
 ROTARY = "RotaryEmbedding"

@@ -84,6 +84,7 @@ class FolderExport {
  private:
   std::vector<OnnxOutput> lowered() {
     std::vector<OnnxOutput> outputs;
+    outputs.reserve(parts_.size() + 1);
     for (ExportedPart& part : parts_) outputs.push_back({part.lowered(), onnx_name(part.subject())});
     if (outputs.size() > 1) outputs = with_shared_weights(std::move(outputs), merges(subjects_, flags_));
     for (OnnxOutput& each : outputs) each.path = name_in_output(each.path, subjects_.front(), flags_);

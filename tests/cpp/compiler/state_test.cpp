@@ -111,6 +111,7 @@ class Evaluated : public Runner {
   std::vector<Tensor> compute(std::span<const NamedTensor> inputs, std::span<const size_t> outputs,
                               const RunOptions& /*options*/) const override {
     std::vector<Tensor> ordered;
+    ordered.reserve(inputs.size());
     for (const Port& port : signature_.inputs) ordered.push_back(*find_tensor(inputs, port.name));
     return evaluate(select_outputs(graph_, outputs), ordered);
   }
@@ -140,6 +141,7 @@ struct Streams {
   /// Row r of the mask starts with r * `padding` zeros.
   std::vector<NamedTensor> call(int64_t rows, int64_t past, int64_t fresh, int64_t padding = 0) {
     std::vector<int64_t> mask;
+    mask.reserve(rows * (past + fresh));
     for (int64_t at = 0; at < rows * (past + fresh); ++at)
       mask.push_back(at % (past + fresh) >= at / (past + fresh) * padding);
     return {{"input_ids", random.ids({rows, fresh}, kVocabulary)},

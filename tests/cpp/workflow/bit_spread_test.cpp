@@ -13,7 +13,8 @@ namespace {
 std::vector<Width> widths(int64_t weights) { return {{4, weights / 2}, {5, weights * 5 / 8}, {8, weights}}; }
 
 Integers spread(const std::array<double, 3>& losses, int64_t most_bytes, double enough) {
-  const std::array<Layer, 3> layers{};
+  const Layer any{.kind = Layer::Kind::kLinear, .input = ValueId::kNone};
+  const std::array layers = {any, any, any};
   const std::vector<Claim> claims = {{layers.data(), widths(800), losses[0]},
                                      {&layers[1], widths(800), losses[1]},
                                      {&layers[2], widths(80), losses[2]}};
