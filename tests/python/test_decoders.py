@@ -432,7 +432,7 @@ def test_missing_shard(tmp_path):
     "model_id", ["distilbert/distilgpt2", "EleutherAI/pythia-70m", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 )
 def test_real_checkpoint(model_id):
-    """Pythia amplifies rounding, so the bound is the check's: four times transformers' own error, where that is more."""
+    """Pythia amplifies rounding, so the bound is 1e-4 or four times transformers' own error, as in the check."""
     model = reload(model_id)
     calls = list(steps(RUNS[-1], model.config.vocab_size))
 
