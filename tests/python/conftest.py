@@ -1,10 +1,14 @@
 """Fixtures, and the markers that skip a test whose provider does not start here."""
 
 import functools
+import signal
 
 import burnish
 import pytest
 from mock_runtime import PROVIDERS, mock_runtime  # noqa: F401
+
+# A run in a shell's background ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @functools.cache
