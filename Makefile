@@ -5,7 +5,7 @@ BIN := $(CURDIR)/.venv/bin
 DEMO := .envs/demo
 # Last, so that the environment's CMake and Ninja only stand in for missing ones.
 WITH_TOOLS := env PATH="$$PATH:$(BIN)"
-# Two at a time, each with one thread of PyTorch's. More would not fit the slow tests in memory.
+# Two at a time, each with one thread of PyTorch's. No more, since a slow test can take gigabytes.
 PYTEST := env OMP_NUM_THREADS=1 "$(BIN)/python" -m pytest -n 2
 # A fixed build folder keeps the compiler's arguments the same from one package build to the next, for ccache.
 PIP_BUILD := --config-settings=build-dir=build-wheel

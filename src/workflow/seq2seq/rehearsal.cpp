@@ -196,7 +196,7 @@ std::map<std::string, std::vector<Batch>> samples_of(const Model& model, const S
   const auto rounds =
       rounds_of(sources, wishes.for_precision && sources.realistic() ? kSamplesToJudge : kSamplesToCheck);
   for (size_t round = 0; round < rounds.size(); ++round) {
-    // The next round would take as much as each of those before it.
+    // All rounds take about the same memory.
     if (round > 0 && rehearsal.bytes() / round * (round + 1) > kMostBytesOfSamples) break;
     const auto groups = group_samples(sources, rounds[round]);
     for (size_t done = 0; const std::vector<int64_t>& group : groups) {
