@@ -70,7 +70,8 @@ add_layer(pipelines USES runtime)
 add_layer(runners USES compiler formats)
 add_layer(measure USES runners pipelines)
 add_layer(workflow USES measure models targets)
-add_layer(cli USES workflow)
+add_layer(flows USES workflow)
+add_layer(cli USES flows)
 
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS BURNISH_VERSION="${PROJECT_VERSION}")
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from burnish._chat import Chat
-from burnish._commands import compile, doctor, export, generate, inspect, optimize, verify
+from burnish._commands import compile, doctor, export, generate, inspect, optimize, run, verify
 from burnish._core import Error, __version__
 from burnish._session import InferenceSession
 
@@ -21,6 +21,7 @@ __all__ = [
     "generate",
     "inspect",
     "optimize",
+    "run",
     "verify",
 ]
 

@@ -1,5 +1,6 @@
 """The commands as functions."""
 
+import contextlib
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,6 +29,29 @@ def export(model: PathLike, output: PathLike, **flags: object) -> dict[str, Any]
 def compile(model: PathLike, output: PathLike, **flags: object) -> dict[str, Any]:
     """Writes the model as the engine file `output`."""
     return _call("compile", {"model": model}, {"output": output, **flags})
+
+
+def run(config: PathLike | Mapping[str, Any], **flags: object) -> dict[str, Any]:
+    """Runs an Olive workflow, from a file or a dict. In a dict, a function may stand in place of its name."""
+    if not isinstance(config, Mapping):
+        return _call("run", {}, {"config": encoded("config", config), **flags})
+    from burnish._workflows.handles import hold, release
+
+    with contextlib.ExitStack() as stack:
+
+        def plain(value: Any) -> Any:
+            if callable(value):
+                stack.callback(release, handle := hold(value))
+                return handle
+            if isinstance(value, Mapping):
+                return dict(value)
+            return value.tolist() if hasattr(value, "tolist") else os.fsdecode(encoded("a value of the config", value))
+
+        try:
+            text = json.dumps(config, default=plain)
+        except (TypeError, ValueError) as error:
+            raise _core.Error(f"the config is not JSON: {error}") from None
+        return _call("run", {}, {"config": text, **flags})
 
 
 def generate(

@@ -73,6 +73,12 @@ def encode_image(rgb: bytes, height: int, width: int, extension: str) -> bytes:
     return file.getvalue()
 
 
+def adapt(function: str, arguments: bytes) -> bytes:
+    from burnish import _workflows
+
+    return _workflows.adapt(function, arguments)
+
+
 def onnxruntime_library() -> bytes:
     """Found without importing the package, which is slow."""
     spec = find_spec("onnxruntime")

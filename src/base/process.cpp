@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -18,6 +19,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 
@@ -52,6 +54,9 @@ pid_t spawn(const std::filesystem::path& executable, const std::vector<std::stri
   std::vector<char*> words = {const_cast<char*>(executable.c_str())};
   for (const std::string& argument : arguments) words.push_back(const_cast<char*>(argument.c_str()));
   words.push_back(nullptr);
+  std::vector<std::string> entries = environment_entries();
+  std::vector<char*> variables(entries.size() + 1);
+  std::ranges::transform(entries, variables.begin(), [](std::string& entry) { return entry.data(); });
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -70,7 +75,7 @@ pid_t spawn(const std::filesystem::path& executable, const std::vector<std::stri
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   pid_t id = 0;
-  const int error = posix_spawn(&id, executable.c_str(), &actions, &attributes, words.data(), environ);
+  const int error = posix_spawn(&id, executable.c_str(), &actions, &attributes, words.data(), variables.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) fail("cannot start '{}': {}", executable, std::generic_category().message(error));

@@ -14,7 +14,12 @@ using namespace flags;
 
 void add_engine_flags(CLI::App& app, BuildOptions& options) {
   add(app, "--precision", "P", "auto, fp32, fp16, bf16, int8 or int4 (default: auto; compile takes that as fp32)",
-      one_of({"auto", "fp32", "fp16", "bf16", "int8", "int4"}, assign(options.precision)));
+      [&](const std::string& name) {
+        // Olive tells these apart, and Burnish takes whichever sign the target runs fastest.
+        const bool is_unsigned = name == "uint8" || name == "uint4";
+        one_of({"auto", "fp32", "fp16", "bf16", "int8", "int4"},
+               assign(options.precision))(name.substr(is_unsigned ? 1 : 0));
+      });
   add(app, "--keep-op", "OP", "An operator to leave in fp32; may repeat", append(options.keep_operators));
   add(app, "--keep-node", "NAME", "A node or layer to leave in fp32; may repeat", append(options.keep_nodes));
   add(app, "--padding", "MODE", "exact (default), or skip: per-token outputs are zero at padding, which is faster",
@@ -41,8 +46,8 @@ void add_optimize(CLI::App& root, Request& request) {
   BuildOptions& options = request.build;
   CLI::App& app = add_command(root, "optimize", "Write the fastest version of a model that gives the right answers",
                               Command::kOptimize, request);
-  add_model(app, kModelHelp, options.model);
-  add(app, "-o,--output", "DIR", "The folder to write", assign(options.output))->required();
+  add_model(app, kModelHelp, options.model)->required(false);
+  add(app, "-o,--output", "DIR", "The folder to write", assign(options.output));
   add(app, "--target", "TARGET",
       "Where the model will run: cpu (default), cuda, tensorrt, rocm, migraphx, dml, openvino, webgpu or gpu",
       assign(options.target));
@@ -64,6 +69,13 @@ void add_optimize(CLI::App& root, Request& request) {
                "With =false, an fp16 or bf16 file's inputs and outputs get that type");
   add(app, "--workload", "NAME=N", "A dimension's size to time at; may repeat", sizes(options.workload));
   add_build_flags(app, options);
+  app.add_flag("--clean-cache,--clean_cache", request.extras.cache.fresh, "Take nothing from the cache");
+  add(app, "--save-config", "FILE", "Only write the workflow that would be run, for `burnish run`",
+      [&](const std::string& file) {
+        request.extras.config_file = file;
+        request.extras.only_saves_config = true;
+      });
+  add_olive_spellings(app, request);
 }
 
 void add_compile(CLI::App& root, Request& request) {
@@ -159,8 +171,8 @@ Request parse_arguments(std::span<const std::string> arguments) {
   app.set_version_flag("--version", text("burnish {}", version()));
   app.require_subcommand(1, 1);
   app.get_formatter()->column_width(32);
-  for (const auto add_one :
-       {add_optimize, add_export, add_compile, add_infer, add_bench, add_generate, add_verify, add_inspect, add_doctor})
+  for (const auto add_one : {add_optimize, add_export, add_compile, add_run, add_infer, add_bench, add_generate,
+                             add_verify, add_inspect, add_doctor, add_cache})
     add_one(app, request);
   try {
     app.parse(stack_of(arguments));

@@ -4,7 +4,9 @@
 #include <span>
 #include <string>
 
+#include "flows/command/run.h"
 #include "workflow/bench.h"
+#include "workflow/cache/upkeep.h"
 #include "workflow/doctor.h"
 #include "workflow/export/flags.h"
 #include "workflow/generate.h"
@@ -14,6 +16,14 @@
 #include "workflow/verify.h"
 
 namespace burnish {
+
+/// The flags of `optimize` that do not change what it makes.
+struct OptimizeExtras {
+  CacheOptions cache;
+  /// Gets the workflow, where it is not empty.
+  std::filesystem::path config_file;
+  bool only_saves_config = false;
+};
 
 /// A command line, parsed. Only the command's own options are filled in.
 struct Request {
@@ -27,7 +37,9 @@ struct Request {
     kBench,
     kVerify,
     kInspect,
-    kDoctor
+    kDoctor,
+    kRun,
+    kCache
   };
 
   Command command = Command::kPrint;
@@ -42,6 +54,11 @@ struct Request {
   VerifyOptions verify;
   InspectOptions inspect;
   DoctorOptions doctor;
+  OptimizeExtras extras;
+  flows::RunRequest run;
+  PruneOptions prune;
+  /// Of flags that are taken, and not honoured.
+  std::vector<std::string> warnings;
 };
 
 /// Fails on bad usage.

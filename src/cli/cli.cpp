@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <new>
 
+#include "base/atomic_file.h"
 #include "base/console.h"
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -16,6 +17,7 @@
 #include "workflow/build.h"
 #include "workflow/documents.h"
 #include "workflow/export/export.h"
+#include "workflow/lossy/methods.h"
 #include "workflow/printable.h"
 
 namespace burnish {
@@ -28,11 +30,31 @@ struct Outcome {
   std::string printed;
 };
 
+Outcome save_config(const Request& request) {
+  const std::filesystem::path& file = request.extras.config_file;
+  check_precision_flags(request.build);
+  if (file.has_parent_path()) std::filesystem::create_directories(file.parent_path());
+  write_file(file, flows::config_of(request.build));
+  return {true, request.json ? flows::Field::object({{"ok", true}, {"config", file}}).pretty() + '\n'
+                             : printable(text("config: {}", file)) + '\n'};
+}
+
 Outcome dispatch(Host& host, const Request& request, Progress& progress, bool quiet) {
   const auto present = [&](const auto& result) { return request.json ? document(result) + '\n' : summary(result); };
   const auto built = [&](const Report& report) { return Outcome{report.ok, present(report)}; };
+  for (const std::string& warning : request.warnings) progress.warn(warning);
   switch (request.command) {
-    case Request::Command::kOptimize: return built(optimize(host, request.build, progress));
+    case Request::Command::kOptimize: {
+      if (request.extras.only_saves_config) return save_config(request);
+      const Report report = optimize(host, request.build, request.extras.cache, progress);
+      if (!request.extras.config_file.empty()) save_config(request);
+      return built(report);
+    }
+    case Request::Command::kRun: {
+      const flows::RunReport report = flows::run_workflow(host, request.run, progress);
+      return {report.ok(), present(report)};
+    }
+    case Request::Command::kCache: return {true, present(tend_cache(request.prune))};
     case Request::Command::kExport: return built(export_onnx(host, request.build, request.export_flags, progress));
     case Request::Command::kCompile: return built(compile(host, request.build, progress));
     case Request::Command::kInfer: return {true, present(infer(host, request.infer, progress))};

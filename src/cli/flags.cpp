@@ -68,20 +68,29 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   return subcommand;
 }
 
-void add_model(CLI::App& app, const std::string& help, std::string& model) {
-  add(app, "MODEL", "", help, assign(model))->required()->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+CLI::Option* add_model(CLI::App& app, const std::string& help, std::string& model) {
+  return add(app, "MODEL", "", help, assign(model))->required()->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+}
+
+void add_threads_flag(CLI::App& app, int& threads) {
+  add(app, "--threads", "N", "Threads to run the model on (default: all cores)", [&](const std::string& value) {
+    threads = parse_number<int>(value, 1, kMostThreads, text("a number from 1 to {}", kMostThreads));
+  });
+}
+
+void add_worker_limits(CLI::App& app, double& timeout_seconds, int64_t& max_memory) {
+  add(app, "--timeout", "S", "Seconds that loading a result, or one call, may take (default: 600)",
+      seconds(timeout_seconds));
+  add(app, "--max-memory", "GB", "The memory that one running result may take (default: what is free)",
+      [&](const std::string& value) {
+        max_memory = static_cast<int64_t>(1e9 * parse_number(value, 1e-3, 1e6, "gigabytes, from 0.001 to 1000000"));
+      });
 }
 
 void add_build_flags(CLI::App& app, BuildOptions& options) {
   add_model_flags(app, options);
   add(app, "--shape", "NAME=N", "Fix a dimension; may repeat", sizes(options.shape));
-  add(app, "--timeout", "S", "Seconds that loading a result, or one call, may take (default: 600)",
-      seconds(options.timeout_seconds));
-  add(app, "--max-memory", "GB", "The memory that one running result may take (default: what is free)",
-      [&](const std::string& value) {
-        options.max_memory =
-            static_cast<int64_t>(1e9 * parse_number(value, 1e-3, 1e6, "gigabytes, from 0.001 to 1000000"));
-      });
+  add_worker_limits(app, options.timeout_seconds, options.max_memory);
   app.add_flag_callback("--no-check", [&] { options.check = false; }, "Do not run what is written");
 }
 

@@ -52,7 +52,9 @@ Take seconds(double& target);
 
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help, Command command,
                       Request& request);
-void add_model(CLI::App& app, const std::string& help, std::string& model);
+CLI::Option* add_model(CLI::App& app, const std::string& help, std::string& model);
+
+void add_threads_flag(CLI::App& app, int& threads);
 
 /// The options of all commands share these.
 template <class Options>
@@ -69,16 +71,19 @@ void add_model_flags(CLI::App& app, Options& options) {
         if (name.empty() || !options.adapter.empty()) fail("expected the name of one adapter");
         options.adapter = name;
       });
-  add(app, "--threads", "N", "Threads to run the model on (default: all cores)", [&](const std::string& value) {
-    options.threads = parse_number<int>(value, 1, kMostThreads, text("a number from 1 to {}", kMostThreads));
-  });
+  add_threads_flag(app, options.threads);
 }
 
+void add_worker_limits(CLI::App& app, double& timeout_seconds, int64_t& max_memory);
 void add_build_flags(CLI::App& app, BuildOptions& options);
 void add_session_flags(CLI::App& app, SessionOptions& options);
 
 // The commands that have files of their own.
 void add_export(CLI::App& root, Request& request);
 void add_generate(CLI::App& root, Request& request);
+void add_run(CLI::App& root, Request& request);
+void add_cache(CLI::App& root, Request& request);
+/// To `optimize`, whose model and output they may give in place of its own flags.
+void add_olive_spellings(CLI::App& app, Request& request);
 
 }  // namespace burnish::flags

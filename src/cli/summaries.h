@@ -3,7 +3,9 @@
 // The results of the commands, for people to read.
 #include <string>
 
+#include "flows/command/run.h"
 #include "workflow/bench.h"
+#include "workflow/cache/upkeep.h"
 #include "workflow/doctor.h"
 #include "workflow/generate.h"
 #include "workflow/infer.h"
@@ -20,5 +22,7 @@ std::string summary(const Benchmark& benchmark);
 std::string summary(const Diagnosis& diagnosis);
 std::string summary(const Inspection& inspection);
 std::string summary(const Verification& verification);
+std::string summary(const flows::RunReport& report);
+std::string summary(const CacheListing& listing);
 
 }  // namespace burnish

@@ -130,4 +130,14 @@ Graph Rewriter::sweep(Rule rule) {
 
 Graph rewrite(const Graph& graph, Rewriter::Rule rule) { return Rewriter(graph).sweep(rule); }
 
+std::optional<Graph> rewrite_if_any(const Graph& graph, Rewriter::Rule rule) {
+  bool any = false;
+  Graph result = rewrite(graph, [&](Rewriter& b, const Node& node) {
+    const bool applies = rule(b, node);
+    any = any || applies;
+    return applies;
+  });
+  return any ? std::optional(std::move(result)) : std::nullopt;
+}
+
 }  // namespace burnish

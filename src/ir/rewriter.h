@@ -72,5 +72,7 @@ class Rewriter : public Builder {
 
 /// One sweep of `rule` over the graph. What it leaves unused is removed.
 Graph rewrite(const Graph& graph, Rewriter::Rule rule);
+/// The same, but absent where the rule took no node.
+std::optional<Graph> rewrite_if_any(const Graph& graph, Rewriter::Rule rule);
 
 }  // namespace burnish

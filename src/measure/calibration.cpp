@@ -46,8 +46,17 @@ Calibration calibration_named(std::string_view name) {
 
 std::string to_string(Calibration calibration) { return std::string(kNames[static_cast<size_t>(calibration)]); }
 
+ValueRange whole_range_of(const Calibrated& value, std::span<const float> rows) {
+  std::vector<float> buffer;
+  Histogram histogram;
+  const ValueRange range = finite_range(adjusted(rows, value, buffer));
+  histogram.add(std::array{range.low, range.high});
+  return histogram.whole_range();
+}
+
 std::vector<ValueRange> calibrate(const Graph& graph, std::span<const Calibrated> values, const BatchStream& batches,
                                   Calibration calibration, const TapOptions& options) {
+  if (values.empty()) return {};
   // A value is tapped once, however many ways it is wanted.
   Values tapped(values.size());
   std::ranges::transform(values, tapped.begin(), &Calibrated::value);

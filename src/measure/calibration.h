@@ -24,6 +24,9 @@ struct Calibrated {
   std::vector<float> factors;
 };
 
+/// What kMinMax gives for a value that has just these rows.
+ValueRange whole_range_of(const Calibrated& value, std::span<const float> rows);
+
 /// A range for each of `values`. Padding and numbers that are not finite do not count.
 std::vector<ValueRange> calibrate(const Graph& graph, std::span<const Calibrated> values, const BatchStream& batches,
                                   Calibration calibration, const TapOptions& options);

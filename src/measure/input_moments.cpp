@@ -61,6 +61,7 @@ class Accumulator {
       if (std::ranges::all_of(row, [](float x) { return std::isfinite(x); })) rows.push_back(row);
     }
     if (rows.empty()) return;
+    note_extremes(rows);
     const std::vector<float> shrinks = shrinks_of(rows);
     for (size_t index = 0; index < rows.size(); ++index) {
       const double weight = shrinks[index] * shrinks[index];
@@ -86,10 +87,23 @@ class Accumulator {
     for (const Tensor& section : products_) {
       for (float& product : section.elements<float>()) product *= static_cast<float>(share);
     }
-    return {rows_, means_of(sums_), means_of(squares_), std::move(largest_), std::move(products_)};
+    return {
+        rows_, means_of(sums_), means_of(squares_), std::move(largest_), std::move(products_), std::move(extremes_)};
   }
 
  private:
+  void note_extremes(const Rows& rows) {
+    while (std::ssize(extremes_) < 2 * channels_) extremes_.insert(extremes_.end(), rows[0].begin(), rows[0].end());
+    float* const least = extremes_.data();
+    float* const greatest = least + channels_;
+    for (const std::span<const float> row : rows) {
+      for (int64_t channel = 0; channel < channels_; ++channel) {
+        least[channel] = std::min(least[channel], row[channel]);
+        greatest[channel] = std::max(greatest[channel], row[channel]);
+      }
+    }
+  }
+
   void add_products(const Rows& rows, const std::vector<float>& shrinks) {
     int64_t first = 0;
     for (Tensor& sums : products_) {
@@ -114,6 +128,7 @@ class Accumulator {
   std::vector<double> squares_;
   std::vector<float> largest_;
   std::vector<Tensor> products_;
+  std::vector<float> extremes_;
 };
 
 }  // namespace

@@ -70,12 +70,18 @@ Int8Statistics measure_for_int8(const Graph& graph, std::span<const Layer* const
   std::vector<const Layer*> linears(layers.begin(), layers.end());
   std::erase_if(linears, [](const Layer* layer) { return layer->kind != Layer::Kind::kLinear; });
   const double first_pass = form == Int8Form::kDynamic ? 1 : 0.5;
-  const Moments moments = moments_of(graph, linears, form, batches, for_part(options, 0, first_pass));
+  const Moments moments =
+      linears.empty() ? Moments() : moments_of(graph, linears, form, batches, for_part(options, 0, first_pass));
 
   Int8Statistics statistics;
   std::vector<Calibrated> wanted;
   std::vector<ValueRange*> places;
   const auto want = [&](Calibrated value, ValueRange& place) {
+    // The extremes of its channels are all that this method needs, which saves running the samples again.
+    if (calibration == Calibration::kMinMax && moments.contains(value.value)) {
+      place = whole_range_of(value, moments.at(value.value).extremes);
+      return;
+    }
     wanted.push_back(std::move(value));
     places.push_back(&place);
   };

@@ -10,6 +10,7 @@
 #include "base/interrupt.h"
 #include "base/version.h"
 #include "cli/cli.h"
+#include "flows/cluster/node.h"
 #include "python/python_host.h"
 #include "python/session.h"
 #include "workflow/source.h"
@@ -45,6 +46,12 @@ auto without_gil(const std::vector<nb::bytes>& arguments) {
   return Command(host, strings);
 }
 
+std::string serve_cluster(const std::string& request) {
+  const nb::gil_scoped_release released;
+  PythonHost host;
+  return flows::serve_cluster(host, request);
+}
+
 std::optional<nb::bytes> checkpoint_folder(const nb::bytes& model, const std::string& revision) {
   PythonHost host;
   const Source source = locate_model(host, string_of(model), revision);
@@ -78,6 +85,7 @@ NB_MODULE(_core, module) {
   module.attr("__version__") = std::string(version());
   module.def("run_command_line", without_gil<run_command_line>);
   module.def("call_command", without_gil<call_command>);
+  module.def("serve_cluster", serve_cluster);
   module.def("check_interrupt", check_interrupt);
   module.def("checkpoint_folder", checkpoint_folder);
   bind_text_settings(module);

@@ -120,6 +120,12 @@ std::string PythonHost::encode_image(const std::string& rgb, int64_t height, int
   });
 }
 
+std::string PythonHost::adapt(const std::string& function, const std::string& arguments) {
+  return with_adapters([&](const nb::module_& adapters) {
+    return string_of(nb::cast<nb::bytes>(adapters.attr("adapt")(function, bytes_of(arguments))));
+  });
+}
+
 std::filesystem::path PythonHost::onnxruntime_library() {
   const std::filesystem::path named = Host::onnxruntime_library();
   return named.empty() ? path_from("onnxruntime_library") : named;

@@ -25,6 +25,7 @@ class PythonHost : public Host {
   std::pair<Tensor, int64_t> read_audio(const std::filesystem::path& file) override;
   std::string encode_image(const std::string& rgb, int64_t height, int64_t width,
                            const std::string& extension) override;
+  std::string adapt(const std::string& function, const std::string& arguments) override;
   std::filesystem::path onnxruntime_library() override;
   std::filesystem::path worker_executable() override;
 };

@@ -23,7 +23,8 @@ struct OrtOptions {
   std::filesystem::path library;
   /// In order of preference. One that cannot start is an error unless another follows it. Empty means the CPU's.
   std::vector<OrtProvider> providers;
-  /// `enable_mem_pattern` and `execution_mode`, as Python names them, and else entries of the session's configuration.
+  /// `enable_mem_pattern`, `execution_mode`, `graph_optimization_level` and `inter_op_num_threads`, as Python names
+  /// them, and else entries of the session's configuration.
   std::map<std::string, std::string> session_options;
   /// Zero means one for each available core.
   int threads = 0;

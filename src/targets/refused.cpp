@@ -37,8 +37,7 @@ class Refusals {
 
   /// Takes refused nodes apart by one step, which may give others. Absent where it found none to take apart.
   std::optional<Graph> step(const Graph& graph) const {
-    bool changed = false;
-    Graph result = rewrite(graph, [&](Rewriter& b, const Node& node) {
+    return rewrite_if_any(graph, [&](Rewriter& b, const Node& node) {
       if (!refuses(graph, b.usage(), node)) return false;
       Values inputs = b.mapped(node.inputs);
       inputs.resize(node.definition->padded_input_count(inputs.size()), ValueId::kNone);
@@ -48,9 +47,8 @@ class Refusals {
         if (!graph.origin) throw;
         return false;  // It needs sizes that only a call will give, so it stays a violation.
       }
-      return changed = true;
+      return true;
     });
-    return changed ? std::optional(std::move(result)) : std::nullopt;
   }
 
  private:

@@ -41,6 +41,7 @@ std::string Target::objection(std::string_view op, std::span<const TensorType> i
 
 bool Target::welcomes(std::string_view op, std::span<const TensorType> inputs, const Attributes& attributes,
                       std::span<const TensorType> outputs) const {
+  if (only_fusions && !only_fusions->contains(std::string(op.substr(op.rfind('.') + 1)))) return false;
   const Use use{inputs, attributes, outputs, arch};
   const Capability* row = table->row_for(op);
   if (row == nullptr || row->worth != Worth::kFusing || row->since > kOldestRelease) return false;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,6 +32,8 @@ struct Target {
   /// Empty for what is safe on all of the provider's devices.
   std::string arch;
   const Table* table = nullptr;
+  /// Where given, the only operators that may be fused, by names such as "BiasGelu".
+  std::optional<std::set<std::string>> only_fusions;
 
   bool is_cpu() const { return name == "cpu"; }
   /// For a file in that precision, such as "fp16".

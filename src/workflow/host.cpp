@@ -1,7 +1,6 @@
 #include "workflow/host.h"
 
-#include <cstdlib>
-
+#include "base/environment.h"
 #include "base/error.h"
 
 namespace burnish {
@@ -44,10 +43,11 @@ std::string Host::encode_image(const std::string& /*rgb*/, int64_t /*height*/, i
   need_package("writing an image");
 }
 
-std::filesystem::path Host::onnxruntime_library() {
-  const char* named = std::getenv("BURNISH_ORT_LIBRARY");
-  return named != nullptr ? named : "";
+std::string Host::adapt(const std::string& /*function*/, const std::string& /*arguments*/) {
+  need_package("this part of a workflow");
 }
+
+std::filesystem::path Host::onnxruntime_library() { return environment_variable("BURNISH_ORT_LIBRARY"); }
 
 std::filesystem::path Host::worker_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
 

@@ -60,6 +60,10 @@ class Host {
   /// The contents of an image file with an `extension` such as ".png". `rgb` has three bytes for each pixel, by rows.
   virtual std::string encode_image(const std::string& rgb, int64_t height, int64_t width, const std::string& extension);
 
+  /// Calls the function of that name in python/burnish/_workflows, which describes each. The arguments and the result
+  /// are JSON, and tensors travel in files.
+  virtual std::string adapt(const std::string& function, const std::string& arguments);
+
   /// BURNISH_ORT_LIBRARY, else the installed ONNX Runtime's library, else empty.
   virtual std::filesystem::path onnxruntime_library();
 

@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "measure/noise_floor.h"
 #include "workflow/build.h"
+#include "workflow/cache/stored_work.h"
 #include "workflow/contest.h"
 #include "workflow/diffusion/part_inputs.h"
 #include "workflow/diffusion/part_options.h"
@@ -50,7 +51,8 @@ void publish(Report& report, OutputFolder& output, const Progress& progress) {
 
 class Optimization {
  public:
-  Optimization(Host& host, const BuildOptions& options, const Device& device, Progress& progress)
+  Optimization(Host& host, const BuildOptions& options, const Device& device, const CacheOptions& cache,
+               Progress& progress)
       : host_(host),
         options_(options),
         progress_(progress),
@@ -64,11 +66,16 @@ class Optimization {
       samples_ = prepare_samples(host, project_.parts.front());
     }
     output_.emplace(options.output, progress);
+    stored_.emplace(host, project_, options, cache, progress);
   }
 
   /// Absent, with nothing written, when `auto` took a precision that spoils the whole picture.
   std::optional<Report> run() {
     claim_names();
+    if (std::optional<Report> earlier = stored_->recall("", *output_)) {
+      deliver(*earlier);
+      return earlier;
+    }
     if (rehearses_) picture_ = supply_calls(host_, project_, prompts_, options_.check, output_->scratch(), progress_);
     if (is_encoder_decoder(project_)) supply_steps(project_, options_.check ? samples_ : std::nullopt, progress_);
     Report report = work_on_parts(project_, options_, *output_, progress_,
@@ -79,8 +86,8 @@ class Optimization {
     if (report.ok) {
       stage_genai_config(project_, *output_);
       note_cache_shape(project_, report);
-      publish(report, *output_, progress_);
-      discard_output(options_.output / kUnfinishedFolder, progress_);
+      stored_->remember("", report, *output_);
+      deliver(report);
     } else if (std::ranges::any_of(report.parts, &Report::ok) && !std::ranges::all_of(report.parts, &Report::ok)) {
       keep_finished_parts(report);
     }
@@ -110,9 +117,20 @@ class Optimization {
     stage_side_files(project_, std::move(at_root), of_each_part, *output_);
   }
 
+  void deliver(Report& report) {
+    publish(report, *output_, progress_);
+    discard_output(options_.output / kUnfinishedFolder, progress_);
+  }
+
   Report optimize_part(const Subject& subject) {
-    return hold_contest(host_, subject, subject.calls ? prepare_samples(host_, subject) : std::move(samples_), *output_,
-                        progress_);
+    // An encoder-decoder's parts take after each other, so none can be had alone.
+    const bool stands_alone = project_.has_several_parts() && !is_encoder_decoder(project_);
+    if (std::optional<Report> earlier = stands_alone ? stored_->recall(subject.name(), *output_) : std::nullopt)
+      return std::move(*earlier);
+    Report report = hold_contest(host_, subject, subject.calls ? prepare_samples(host_, subject) : std::move(samples_),
+                                 *output_, progress_);
+    if (stands_alone) stored_->remember(subject.name(), report, *output_);
+    return report;
   }
 
   // Each step of a picture starts from the last one's errors, which no part's own loss shows.
@@ -177,16 +195,18 @@ class Optimization {
   std::optional<Picture> picture_;
   // Made after all that can find the input bad.
   std::optional<OutputFolder> output_;
+  std::optional<StoredWork> stored_;
 };
 
 }  // namespace
 
-Report optimize(Host& host, const BuildOptions& options, Progress& progress) {
+Report optimize(Host& host, const BuildOptions& options, const CacheOptions& cache, Progress& progress) {
   const Device device = find_device(host, options.target, options.arch);
-  if (std::optional<Report> report = Optimization(host, options, device, progress).run()) return std::move(*report);
+  if (std::optional<Report> report = Optimization(host, options, device, cache, progress).run())
+    return std::move(*report);
   BuildOptions lossless = options;
   lossless.precision = "fp32";
-  return Optimization(host, lossless, device, progress).run().value();
+  return Optimization(host, lossless, device, cache, progress).run().value();
 }
 
 }  // namespace burnish

@@ -133,7 +133,12 @@ void OutputFolder::publish() {
     both_records += text("{} {}\n", mark, name);
     held.emplace_back(folder_ / name);
     // An edited file that nothing replaces has become the user's.
-    if (std::ranges::count(names, name) == 0 && unchanged(name)) stale.push_back(name);
+    if (std::ranges::count(names, name) > 0 || !unchanged(name)) continue;
+    if (keeps_ && keeps_(name)) {
+      record += text("{} {}\n", mark, name);
+    } else {
+      stale.push_back(name);
+    }
   }
   write_file(staging_.path() / kRecordFile, record);
   write_file(staging_.path() / "both", both_records);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -29,6 +30,9 @@ class OutputFolder {
   /// Whether a file of that name is there, and would stay if nothing replaced it.
   bool would_stay(const std::filesystem::path& name) const;
 
+  /// The earlier files that `keeps` names stay, and remain Burnish's, unless a new one replaces them.
+  void keep_earlier(std::function<bool(const std::filesystem::path& name)> keeps) { keeps_ = std::move(keeps); }
+
   /// Where to put the file that is to be published under `name`.
   std::filesystem::path stage(const std::filesystem::path& name);
   /// The names staged so far, sorted.
@@ -48,6 +52,7 @@ class OutputFolder {
   Staging staging_;
   std::filesystem::path staged_;
   Record earlier_;
+  std::function<bool(const std::filesystem::path&)> keeps_;
 };
 
 /// Fails when `output` is `input` or holds it, by whatever links either is reached.

@@ -10,6 +10,7 @@
 #include "formats/onnx/reader.h"
 #include "ir/stored_bytes.h"
 #include "measure/weights.h"
+#include "models/checkpoint_files.h"
 #include "models/diffusion/parts.h"
 #include "runtime/artifact.h"
 #include "workflow/adapter.h"
@@ -133,7 +134,12 @@ Project load_project(Host& host, const BuildOptions& options, const Device& devi
   Project project = source.kind != Source::Kind::kOnnx ? load_built(source, options, progress)
                     : is_file(source.path)             ? load_onnx(source, options, progress)
                                                        : load_onnx_parts(source, options);
+  if (source.kind == Source::Kind::kArtifact) project.source_files = {source.path};
+  if (source.kind == Source::Kind::kCheckpoint) project.source_files = checkpoint_files(source.path);
+  if (!source.adapter.empty())
+    std::ranges::copy(checkpoint_files(source.adapter), std::back_inserter(project.source_files));
   for (Subject& subject : project.parts) {
+    std::ranges::copy(subject.given_files, std::back_inserter(project.source_files));
     subject.options = options;
     subject.device = device;
     if (project.has_several_parts()) subject.place = subject.name();

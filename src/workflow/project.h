@@ -19,6 +19,8 @@ struct Project {
   std::vector<SideFile> side_files;
   /// As in `Source`.
   std::shared_ptr<const TemporaryFolder> adapted_files;
+  /// What it was made from, the side files aside.
+  std::vector<std::filesystem::path> source_files;
 
   /// Each part then has a subfolder of the output, and a report of its own inside the whole one.
   bool has_several_parts() const { return parts.size() > 1; }

@@ -174,3 +174,20 @@ def test_refused_names(pair, tmp_path):
     assert_refused(adapter, None, "is an adapter too")
     (adapter / "adapter_model.safetensors").unlink()
     assert_refused(base, adapter, "expected adapter_model.safetensors")
+
+
+def test_a_workflow_merges_an_adapter_or_names_what_does_not_fit(tmp_path):
+    from decoders import save_decoder
+    from workflows import config_for, prompt_outputs
+
+    base = save_decoder(tmp_path / "base", "qwen2")
+    projections = [f"{name}_proj" for name in "qkvo"]
+    merged = save_adapter(tmp_path / "adapter", base, r=8, lora_alpha=16, target_modules=projections).merge_and_unload()
+    builder = {"type": "ModelBuilder", "precision": "fp32"}
+    config = config_for(tmp_path / "base", builder, model_options={"adapter_path": str(tmp_path / "adapter")})
+    outputs, expected = prompt_outputs(burnish.run(config, output=tmp_path / "out")["model_path"], merged)
+    assert_close(outputs[0], expected)
+
+    save_decoder(tmp_path / "shallow", "qwen2", num_hidden_layers=1)
+    with pytest.raises(burnish.Error, match=r"layers\.1\.self_attn"):
+        burnish.run(config, model=tmp_path / "shallow", output=tmp_path / "other")

@@ -18,6 +18,8 @@ namespace burnish::onnx {
 namespace {
 
 constexpr int64_t kMaxMessageBytes = std::numeric_limits<int32_t>::max();
+// Leaves room for the nodes.
+constexpr int64_t kMostInlineBytes = 2'000'000'000;
 
 Origin own_origin(int64_t opset) {
   using namespace model_field;
@@ -91,9 +93,9 @@ struct Encoding {
 Encoding encode_models(std::span<const OnnxOutput> outputs, const OnnxWriteOptions& options) {
   const OnnxOutput& first = outputs.front();
   const bool external =
-      outputs.size() > 1 || weight_bytes(first.graph) > std::min(options.max_inline_bytes, kMaxMessageBytes / 2);
-  Encoding encoding{
-      TensorWriter(external ? first.path.filename().string() + "_data" : "", options.max_data_file_bytes)};
+      outputs.size() > 1 || weight_bytes(first.graph) > std::min(options.max_inline_bytes, kMostInlineBytes);
+  const std::string name = options.data_name.empty() ? first.path.filename().string() + "_data" : options.data_name;
+  Encoding encoding{TensorWriter(external ? name : "", options.max_data_file_bytes)};
   for (const OnnxOutput& output : outputs) {
     encoding.models.push_back(encode_model(output.graph, options, encoding.tensors));
   }

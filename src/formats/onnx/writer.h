@@ -20,6 +20,8 @@ struct OnnxWriteOptions {
   /// Weights of more bytes than this, in all, go to the data file. ONNX Runtime maps that file, which is several times
   /// as fast as copying inline weights; but one file is easier to ship, so small models stay whole.
   int64_t max_inline_bytes = int64_t{256} << 20;
+  /// The data file's, in place of `<path>_data`.
+  std::string data_name;
   /// Where a data file would pass this size, the next weight starts `<path>_data_1`, and so on. Zero is no limit.
   int64_t max_data_file_bytes = 0;
   /// Of a graph with no origin: the opset to write, unless it needs a later one. Zero is Burnish's own.

@@ -75,13 +75,16 @@ class Rounder {
         block_(format.block_size == 0 ? depth_ : format.block_size),
         highest_(static_cast<float>((1 << (format.bits - 1)) - 1)),
         // The extra negative level is worth having only where levels are few.
-        lowest_(format.bits < 8 ? -highest_ - 1 : -highest_),
+        lowest_(format.bits < 8 || !format.symmetric ? -highest_ - 1 : -highest_),
         result_{Tensor::allocate(DType::kUint8, {rows_, depth_ * format.bits / 8}),
-                Tensor::allocate(DType::kFloat32, {rows_, depth_ / block_})} {}
+                Tensor::allocate(DType::kFloat32, {rows_, depth_ / block_})} {
+    if (!format.symmetric) result_.zero_points = Tensor::allocate(DType::kFloat32, result_.scales.shape);
+  }
 
   IntegerWeights run(ThreadPool& pool) const {
-    std::vector<Scratch> scratch(pool.size(), {std::vector<Abreast>(depth_), std::vector<Abreast>(depth_),
-                                               std::vector<Abreast>(depth_ / block_), std::vector<float>(depth_)});
+    std::vector<Scratch> scratch(
+        pool.size(), {std::vector<Abreast>(depth_), std::vector<Abreast>(depth_), std::vector<Abreast>(depth_ / block_),
+                      std::vector<Abreast>(depth_ / block_), std::vector<float>(depth_)});
     pool.parallel_for(ceil_div(rows_, kAbreast),
                       [&](int64_t task, int thread) { round_rows(task * kAbreast, scratch[thread]); });
     return result_;
@@ -93,19 +96,21 @@ class Rounder {
     std::vector<Abreast> values;
     std::vector<Abreast> errors;
     std::vector<Abreast> scales;
+    /// The levels that stand for zero.
+    std::vector<Abreast> zeros;
     std::vector<float> row;
   };
 
   float level_of(float steps) const { return nearest(std::clamp(steps, lowest_, highest_)); }
 
-  float error_of(std::span<const float> block, float scale) const {
+  float error_of(std::span<const float> block, float scale, float zero = 0) const {
     constexpr int64_t kPartials = 8;
     std::array<float, kPartials> errors{};
     const float inverse = 1 / scale;
     for (const float* weights = block.data(); weights != block.data() + block.size(); weights += kPartials) {
 #pragma GCC unroll 8
       for (int64_t lane = 0; lane < kPartials; ++lane) {
-        const float miss = weights[lane] - level_of(weights[lane] * inverse) * scale;
+        const float miss = weights[lane] - (level_of(weights[lane] * inverse + zero) - zero) * scale;
         errors[lane] += miss * miss;
       }
     }
@@ -140,14 +145,34 @@ class Rounder {
     return scale;
   }
 
+  struct Grid {
+    float scale;
+    float zero = 0;
+  };
+
+  Grid grid_of(std::span<const float> block) const {
+    const auto [least, most] = std::ranges::minmax(block);
+    const float low = std::min(least, 0.0F);
+    const float whole = (std::max(most, 0.0F) - low) / (highest_ - lowest_);
+    if (!(whole > ops::kLeastStep) || std::isnan(dot(block.data(), block.data(), std::ssize(block))))
+      return {scale_of(block)};
+    const float zero = level_of(lowest_ - low / whole);
+    const std::array scales = {whole, 0.95F * whole, 0.9F * whole};
+    return {std::ranges::min(scales, {}, [&](float scale) { return error_of(block, scale, zero); }), zero};
+  }
+
   void round_rows(int64_t first, Scratch& scratch) const {
     const int64_t count = std::min(kAbreast, rows_ - first);
     for (int64_t lane = 0; lane < kAbreast; ++lane) {
       const int64_t row = first + std::min(lane, count - 1);
       const auto weights = weights_.subspan(row * depth_, depth_);
       for (int64_t block = 0; block < depth_ / block_; ++block) {
-        const float scale = scale_of(weights.subspan(block * block_, block_));
-        result_.scales.elements<float>()[row * depth_ / block_ + block] = scratch.scales[block][lane] = scale;
+        const auto own = weights.subspan(block * block_, block_);
+        const auto [scale, zero] = format_.symmetric ? Grid{scale_of(own)} : grid_of(own);
+        const int64_t place = row * depth_ / block_ + block;
+        result_.scales.elements<float>()[place] = scratch.scales[block][lane] = scale;
+        scratch.zeros[block][lane] = zero;
+        if (!format_.symmetric) result_.zero_points.elements<float>()[place] = zero - lowest_;
       }
       for (int64_t channel = 0; channel < depth_; ++channel) scratch.values[channel][lane] = weights[channel];
     }
@@ -173,10 +198,11 @@ class Rounder {
       ++error;
     }
     const Abreast& scales = scratch.scales[channel / block_];
+    const Abreast& zeros = scratch.zeros[channel / block_];
     for (int64_t lane = 0; lane < kAbreast; ++lane) {
-      const float steps = wanted[lane] / scales[lane];
+      const float steps = wanted[lane] / scales[lane] + zeros[lane];
       const float level = std::isnan(steps) ? 0 : level_of(steps);
-      scratch.errors[channel][lane] = scratch.values[channel][lane] - level * scales[lane];
+      scratch.errors[channel][lane] = scratch.values[channel][lane] - (level - zeros[lane]) * scales[lane];
       scratch.values[channel][lane] = level;
     }
   }

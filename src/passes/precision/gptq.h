@@ -18,12 +18,16 @@ struct IntegerFormat {
   int64_t norm_limit = 0;
   /// Times the best step, for an error that is easier to measure.
   float coarseness = 1;
+  /// Else each block has a zero point, and its levels span its own weights.
+  bool symmetric = true;
 };
 
-/// In QuantizedLinear's layout, with the default zero point.
+/// In QuantizedLinear's layout.
 struct IntegerWeights {
   Tensor integers;
   Tensor scales;
+  /// Absent for a symmetric format.
+  Tensor zero_points;
 };
 
 /// Turns the inputs' covariance over one section into what `round_weights` takes, in place: below the diagonal, how

@@ -4,19 +4,33 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "passes/precision/int8_weights.h"
 
 namespace burnish {
 
-Int8Grid Int8Grid::over(ValueRange range, float ceiling) {
-  constexpr double kSteps = 255;
+namespace {
+
+Tensor shifted_to_unsigned(const Tensor& weights) {
+  Tensor result = Tensor::allocate(DType::kUint8, weights.shape);
+  std::ranges::transform(weights.elements<int8_t>(), result.elements<uint8_t>().begin(),
+                         [](int8_t weight) { return static_cast<uint8_t>(weight + kUnsignedWeightZero); });
+  return result;
+}
+
+}  // namespace
+
+Int8Grid Int8Grid::over(ValueRange range, float ceiling, const IntegerTypes& types) {
   // Below this, a value is as good as zero, and its scale times that of a weight would not be a normal number.
   constexpr double kLeastWidth = 1e-15;
+  const DType dtype = types.activations;
+  const int32_t half = 1 << (bit_width(dtype) - 1);
+  const int32_t least = dtype == DType::kInt8 || dtype == DType::kInt16 ? -half : 0;
   const double low = std::min(range.low, 0.0F);
   double high = std::max(range.high, 0.0F);
   if (high - low < kLeastWidth) high = 1;  // The samples told nothing.
-  const double scale = (std::min<double>(high, ceiling) - low) / kSteps;
-  return {static_cast<float>(scale), static_cast<uint8_t>(std::lround(-low / scale))};
+  high = std::min<double>(high, ceiling);
+  if (types.symmetric_activations) return {static_cast<float>(std::max(high, -low) / (half - 1)), least + half, dtype};
+  const double scale = (high - low) / (2 * half - 1);
+  return {static_cast<float>(scale), least + static_cast<int32_t>(std::lround(-low / scale)), dtype};
 }
 
 const Int8Operands& Int8Store::of(const Node& node, std::span<const float> input_factors, float input_scale) {
@@ -36,7 +50,9 @@ Int8Operands Int8Store::make(const Node& node, std::span<const float> input_fact
   if (source_bias && std::ssize(bias) != source.rows()) {
     fail("expected a bias of {} elements, got {}", source.rows(), bias.size());
   }
-  Int8Weights weights = round_product_weights(source, input_factors, least_scales_for(bias, input_scale));
+  Int8Weights weights =
+      round_product_weights(source, input_factors, least_scales_for(bias, input_scale), types_.scaling);
+  if (types_.weights == DType::kUint8) weights.elements = shifted_to_unsigned(weights.elements);
   Int8Operands result{shared(node.inputs[1], weights.elements, node.is("Linear")), std::move(weights.scales)};
   if (source_bias) {
     result.bias_scales = result.scales;
@@ -49,7 +65,7 @@ Int8Operands Int8Store::make(const Node& node, std::span<const float> input_fact
 ConstantPtr Int8Store::shared(ValueId source, const Tensor& rounded, bool transposed) {
   for (auto [entry, end] = rounded_.equal_range(source); entry != end; ++entry) {
     const Rounded& earlier = entry->second;
-    const bool equal = std::ranges::equal(earlier.elements.elements<int8_t>(), rounded.elements<int8_t>());
+    const bool equal = std::equal(rounded.bytes(), rounded.bytes() + rounded.size_bytes(), earlier.elements.bytes());
     if (equal && earlier.transposed == transposed) return earlier.constant;
   }
   ConstantPtr constant = transposed ? Constant::transposed(Constant::of(rounded)) : Constant::of(rounded);

@@ -8,27 +8,42 @@
 #include <vector>
 
 #include "ir/builder.h"
+#include "passes/precision/int8_weights.h"
 #include "passes/precision/value_range.h"
 
 namespace burnish {
 
-/// The numbers that an activation of uint8 stands for: (element - zero) * scale.
+constexpr int kUnsignedWeightZero = 128;
+
+/// The defaults are what ONNX Runtime's CPU provider runs fastest.
+struct IntegerTypes {
+  /// Of 8 bits, or as QDQ of 16.
+  DType activations = DType::kUint8;
+  bool symmetric_activations = false;
+  /// kInt8, or kUint8 with a zero point of 128.
+  DType weights = DType::kInt8;
+  WeightScaling scaling;
+};
+
+/// The numbers that an activation's integers stand for: (element - zero) * scale.
 struct Int8Grid {
   float scale = 1;
-  uint8_t zero = 0;
+  int32_t zero = 0;
+  DType dtype = DType::kUint8;
 
   /// Covers `range` and zero, and ends at `ceiling` at the latest.
-  static Int8Grid over(ValueRange range, float ceiling = std::numeric_limits<float>::infinity());
+  static Int8Grid over(ValueRange range, float ceiling = std::numeric_limits<float>::infinity(),
+                       const IntegerTypes& types = {});
 
   ValueId scale_in(Builder& b) const { return b.scalar(scale, DType::kFloat32); }
-  ValueId zero_in(Builder& b) const { return b.scalar(zero, DType::kUint8); }
+  ValueId zero_in(Builder& b) const { return b.scalar(zero, dtype); }
   ValueId quantize(Builder& b, ValueId x) const { return b.op("QuantizeLinear", {x, scale_in(b), zero_in(b)}); }
   ValueId dequantize(Builder& b, ValueId x) const { return b.op("DequantizeLinear", {x, scale_in(b), zero_in(b)}); }
 };
 
 /// A layer's weights, with a scale for each output or each row of a table.
 struct Int8Operands {
-  /// int8. A Linear's are [K, N], as MatMul takes them.
+  /// A Linear's are [K, N], as MatMul takes them.
   ConstantPtr weights;
   std::vector<float> scales;
   /// Where asked for: int32, and its scales.
@@ -40,7 +55,9 @@ struct Int8Operands {
 class Int8Store {
  public:
   /// `graph` must outlive this.
-  explicit Int8Store(const Graph& graph) : graph_(graph) {}
+  explicit Int8Store(const Graph& graph, const IntegerTypes& types = {}) : graph_(graph), types_(types) {}
+
+  const IntegerTypes& types() const { return types_; }
 
   /// Of a Linear, a Conv or a Gather. A node's `input_factors` are the same in every call. With an `input_scale`, its
   /// bias is rounded too, if it has one.
@@ -58,6 +75,7 @@ class Int8Store {
   };
 
   const Graph& graph_;
+  IntegerTypes types_;
   std::map<std::pair<const Node*, float>, Int8Operands> operands_;
   std::unordered_multimap<ValueId, Rounded> rounded_;
 };

@@ -65,11 +65,21 @@ Int8Weights round_rows(const Constant& source, FunctionRef<float(int64_t index, 
 }  // namespace
 
 Int8Weights round_product_weights(const Constant& weights, std::span<const float> divisors,
-                                  std::span<const float> least_scales) {
+                                  std::span<const float> least_scales, const WeightScaling& scaling) {
+  constexpr float kLargestOfSevenBits = 63;
   const int64_t taps = weights.columns() / weights.shape()[1];
-  return round_rows(weights, [&](int64_t index, std::span<float> row) {
-    std::ranges::transform(row, divisors, row.begin(), std::divides());
-    return std::max(largest_pair(row, taps) / kLargest, least_scales.empty() ? 0 : least_scales[index]);
+  const auto divide = [&](std::span<float> row) { std::ranges::transform(row, divisors, row.begin(), std::divides()); };
+  Int8Weights by_row = round_rows(weights, [&](int64_t index, std::span<float> row) {
+    divide(row);
+    const float scale =
+        scaling.seven_bits ? largest_magnitude(row) / kLargestOfSevenBits : largest_pair(row, taps) / kLargest;
+    return std::max(scale, least_scales.empty() ? 0 : least_scales[index]);
+  });
+  if (scaling.per_channel) return by_row;
+  const float largest = std::ranges::max(by_row.scales);
+  return round_rows(weights, [&](int64_t, std::span<float> row) {
+    divide(row);
+    return largest;
   });
 }
 

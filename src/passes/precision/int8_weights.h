@@ -14,6 +14,12 @@ struct Int8Weights {
   std::vector<float> scales;
 };
 
+struct WeightScaling {
+  /// Else all rows get the same scale.
+  bool per_channel = true;
+  bool seven_bits = false;
+};
+
 /// Of a Linear [N, K] or a Conv [N, C, ...], each column first divided by its entry in `divisors`, if there are any.
 /// No scale is below its entry in `least_scales`, if there are any.
 ///
@@ -21,7 +27,7 @@ struct Int8Weights {
 /// the input channels 0 and 1, 2 and 3, and so on, so each such pair of weights is kept to a sum of at most 128. That
 /// costs about half of the precision that 7 bits would.
 Int8Weights round_product_weights(const Constant& weights, std::span<const float> divisors = {},
-                                  std::span<const float> least_scales = {});
+                                  std::span<const float> least_scales = {}, const WeightScaling& scaling = {});
 
 /// Of a table, which is only looked up, and so uses the whole range.
 Int8Weights round_table(const Constant& table);

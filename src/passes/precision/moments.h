@@ -17,6 +17,8 @@ struct InputMoments {
   std::vector<float> largest;
   /// Where asked for: the mean product of each two channels of a section, as a square matrix for each section.
   std::vector<Tensor> products;
+  /// Two rows, of each channel's least and greatest value. No row is shrunk for these.
+  std::vector<float> extremes;
 };
 
 /// The channels in each section of an input but its last. Sections keep GPTQ's memory and time in proportion to the

@@ -96,7 +96,7 @@ class LayerQuantizer {
     const bool bounded = rounds_input && format_.block_size == 0;
     const int64_t bits = bits_of(format_);
     const IntegerFormat integers{bits, format_.block_size, bounded && bits == 8 ? kWeightNormLimit : 0,
-                                 format_.coarseness};
+                                 format_.coarseness, format_.symmetric};
     const IntegerWeights rounded = round_weights(weights, integers, feedback_, pool_);
     return {{{"activation_block", rounds_input && !by_row_ ? block_ : 0},
              {"activations", to_string(format_.activations)},
@@ -104,8 +104,8 @@ class LayerQuantizer {
              {"block_size", format_.block_size},
              {"norm_limit", bounded ? kActivationNormLimit : 0},
              {"rotation", rotation_}},
-            {Constant::of(rounded.integers), bias, Constant::of(rounded.scales), nullptr, centre_constant_,
-             factors_constant_}};
+            {Constant::of(rounded.integers), bias, Constant::of(rounded.scales),
+             format_.symmetric ? nullptr : Constant::of(rounded.zero_points), centre_constant_, factors_constant_}};
   }
 
  private:

@@ -23,6 +23,8 @@ struct LinearFormat {
   int64_t bits = 0;
   /// See IntegerFormat.
   float coarseness = 1;
+  /// A table, and a Linear that is tied to one, must be.
+  bool symmetric = true;
 };
 
 /// A QuantizedLinear but for its first input.

@@ -78,21 +78,32 @@ class Int8Rewriter {
     return b_.constant(operands.weights, name.empty() ? name : name + "_quantized");
   }
 
+  ValueId scales_in(const std::vector<float>& scales) {
+    return store_.types().scaling.per_channel ? floats_in(b_, scales) : b_.scalar(scales.front(), DType::kFloat32);
+  }
+
+  int weight_zero() const { return store_.types().weights == DType::kUint8 ? kUnsignedWeightZero : 0; }
+
   // ONNX Runtime fuses a Gemm or a Conv only where they are spelled out.
-  ValueId zero_points(const Int8Operands& operands) {
-    const size_t count = operands.scales.size();
-    return b_.constant(Constant::of(Tensor::of<int8_t>({static_cast<int64_t>(count)}, std::vector<int8_t>(count))));
+  ValueId zero_points(const Int8Operands& operands, bool levelled = false) {
+    const IntegerTypes& types = store_.types();
+    if (!types.scaling.per_channel && !levelled) return b_.scalar(weight_zero(), types.weights);
+    const Tensor zeros = Tensor::of({std::ssize(operands.scales)}, std::vector(operands.scales.size(), weight_zero()));
+    return b_.constant(Constant::of(Tensor::cast_of(zeros, types.weights)));
+  }
+
+  Int8Grid grid_over(ValueRange range) const {
+    return Int8Grid::over(range, std::numeric_limits<float>::infinity(), store_.types());
   }
 
   ValueId dequantized_weights(const Node& node, const Int8Operands& operands) {
-    return b_.op("DequantizeLinear",
-                 {weights_in(node, operands), floats_in(b_, operands.scales), zero_points(operands)},
+    return b_.op("DequantizeLinear", {weights_in(node, operands), scales_in(operands.scales), zero_points(operands)},
                  {{"axis", node.is("Conv") ? 0 : 1}});
   }
 
   ValueId dequantized_bias(const Int8Operands& operands) {
     if (!operands.bias) return kNone;
-    return b_.op("DequantizeLinear", {b_.constant(operands.bias), floats_in(b_, operands.bias_scales)}, {{"axis", 0}});
+    return b_.op("DequantizeLinear", {b_.constant(operands.bias), scales_in(operands.bias_scales)}, {{"axis", 0}});
   }
 
   // A DequantizeLinear with a scale for each row would have to widen the whole table on every call.
@@ -145,7 +156,7 @@ class Int8Rewriter {
 
   // The result stays in fp32, which spares it a rounding.
   ValueId qdq_product(const Node& node, ValueId x, const Int8Scaling& scaling) {
-    const Int8Grid grid = Int8Grid::over(scaling.range);
+    const Int8Grid grid = grid_over(scaling.range);
     const TensorType& type = graph_.type(node.inputs[0]);
     // ONNX Runtime makes a Gemm of these, which it runs in integers only with a bias of int32.
     const bool as_gemm = type.rank() == 2 || extents_of(type.dims()).has_value();
@@ -160,12 +171,12 @@ class Int8Rewriter {
   // The result has one range, so the weights' scales level its channels, and a Mul restores them.
   ValueId qlinear_product(const Node& node, ValueId x, const Int8Scaling& scaling) {
     const Int8Scaling& product = statistics_.products.at(node.output());
-    const Int8Grid in = Int8Grid::over(scaling.range);
-    const Int8Grid out = Int8Grid::over(product.range);
+    const Int8Grid in = grid_over(scaling.range);
+    const Int8Grid out = grid_over(product.range);
     const Int8Operands& operands = store_.of(node, scaling.factors);
     const ValueId bytes =
         b_.op("QLinearMatMul", {in.quantize(b_, x), in.scale_in(b_), in.zero_in(b_), weights_in(node, operands),
-                                floats_in(b_, times(operands.scales, product.factors)), zero_points(operands),
+                                floats_in(b_, times(operands.scales, product.factors)), zero_points(operands, true),
                                 out.scale_in(b_), out.zero_in(b_)});
     const ValueId result = widened({bytes, out}, node.output());
     if (product.factors.empty()) return result;
@@ -177,13 +188,17 @@ class Int8Rewriter {
   ValueId dynamic_product(const Node& node, ValueId x, const Int8Scaling& scaling) {
     const Int8Operands& operands = store_.of(node, scaling.factors);
     const Values input = b_.node(*find_operator("DynamicQuantizeLinear"), {x}, {}, {}, 3);
-    const ValueId sums =
-        b_.op("MatMulInteger", {input[0], weights_in(node, operands), input[2], b_.scalar(0, DType::kInt8)});
-    return b_.op("Mul", {b_.cast(sums, DType::kFloat32), b_.op("Mul", {input[1], floats_in(b_, operands.scales)})});
+    const ValueId sums = b_.op("MatMulInteger", {input[0], weights_in(node, operands), input[2],
+                                                 b_.scalar(weight_zero(), store_.types().weights)});
+    return b_.op("Mul", {b_.cast(sums, DType::kFloat32), b_.op("Mul", {input[1], scales_in(operands.scales)})});
   }
 
   Int8Grid grid_of(ValueId value) {
-    return Int8Grid::over(statistics_.ranges.at(value), ceiling_of(graph_, b_.usage().producer(value)));
+    const Node* producer = b_.usage().producer(value);
+    IntegerTypes types = store_.types();
+    // A symmetric grid would let through what a clamp cuts off.
+    if (producer != nullptr && (producer->is("Relu") || producer->is("Clip"))) types.symmetric_activations = false;
+    return Int8Grid::over(statistics_.ranges.at(value), ceiling_of(graph_, producer), types);
   }
 
   Bytes bytes_of(ValueId value) {
@@ -203,7 +218,7 @@ class Int8Rewriter {
                            in.scale_in(b_),
                            in.zero_in(b_),
                            weights_in(node, operands),
-                           floats_in(b_, operands.scales),
+                           scales_in(operands.scales),
                            zero_points(operands),
                            out.scale_in(b_),
                            out.zero_in(b_),

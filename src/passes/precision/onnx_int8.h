@@ -1,7 +1,7 @@
 #pragma once
 
 // ONNX's forms of int8, in the patterns that ONNX Runtime's CPU provider runs on integer kernels: activations of uint8
-// with one scale, and weights of int8 with a scale for each output.
+// with one scale, and weights of int8 with a scale for each output, unless the store has other `IntegerTypes`.
 #include <map>
 #include <span>
 #include <vector>

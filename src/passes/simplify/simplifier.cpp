@@ -45,6 +45,18 @@ std::optional<double> uniform_element(const Constant& constant) {
   return stored->tensor.real_at(0);
 }
 
+// A weight that is only cast or rearranged keeps its name, by which users pick its module.
+std::string name_of_weight_behind(const Graph& graph, const Usage& usage, ValueId value) {
+  for (int depth = 0; depth < kMaxRuleDepth; ++depth) {
+    const Node* node = usage.producer(value);
+    if (node == nullptr) return graph[value].name;
+    if (!node->is("Transpose") && !node->is("Cast") && !node->is("Identity")) break;
+    value = node->input(0);
+    if (usage.use_count(value) > 1) break;
+  }
+  return "";
+}
+
 }  // namespace
 
 Graph Simplifier::run(std::vector<ConstantPtr> originals) {
@@ -54,7 +66,8 @@ Graph Simplifier::run(std::vector<ConstantPtr> originals) {
   for (const ValueId input : source().body.inputs) sizes_.offer_axes(mapped(input), graph().type(mapped(input)));
   for (size_t index = 0; index < constants_.size(); ++index) {
     if (!constants_[index]) continue;
-    replace(static_cast<ValueId>(index), constant(constants_[index]));
+    const auto value = static_cast<ValueId>(index);
+    replace(value, constant(constants_[index], counts_hold_ ? name_of_weight_behind(source(), usage(), value) : ""));
     changed_ = true;
   }
   visit(source().body);

@@ -1,3 +1,5 @@
+#include <charconv>
+
 #include "base/cpu.h"
 #include "base/error.h"
 #include "runners/ort/session.h"
@@ -11,6 +13,13 @@ bool is_on(const std::string& key, const std::string& value) {
   fail("the session option {} must be true or false, not '{}'", key, value);
 }
 
+int number(const std::string& key, const std::string& value) {
+  int result = -1;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), result);
+  if (result < 0 || end != value.data() + value.size()) fail("the session option {} cannot be '{}'", key, value);
+  return result;
+}
+
 ExecutionMode execution_mode(const std::string& value) {
   if (value == "sequential" || value == "ORT_SEQUENTIAL") return ORT_SEQUENTIAL;
   if (value == "parallel" || value == "ORT_PARALLEL") return ORT_PARALLEL;
@@ -22,6 +31,10 @@ void set_option(const Library& ort, OrtSessionOptions* session, const std::strin
     ort.check(is_on(key, value) ? ort->EnableMemPattern(session) : ort->DisableMemPattern(session));
   } else if (key == "execution_mode") {
     ort.check(ort->SetSessionExecutionMode(session, execution_mode(value)));
+  } else if (key == "graph_optimization_level") {
+    ort.check(ort->SetSessionGraphOptimizationLevel(session, static_cast<GraphOptimizationLevel>(number(key, value))));
+  } else if (key == "inter_op_num_threads") {
+    ort.check(ort->SetInterOpNumThreads(session, number(key, value)));
   } else {
     ort.check(ort->AddSessionConfigEntry(session, key.c_str(), value.c_str()));
   }

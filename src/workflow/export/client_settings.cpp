@@ -103,10 +103,14 @@ bool suits_genai(const Project& project) {
 
 void stage_genai_config(const Project& project, OutputFolder& output) {
   if (!suits_genai(project) || !is_file(output.stage(kOnnxName)) || !is_file(output.stage(kConfigFile))) return;
-  const Subject& subject = project.parts.front();
-  const Json config = read_object(output.stage(kConfigFile));
+  write_file(output.stage(kGenaiConfigFile),
+             genai_config(project.parts.front(), output.stage(kConfigFile).parent_path()));
+}
+
+std::string genai_config(const Subject& subject, const fs::path& folder) {
+  const Json config = read_object(folder / kConfigFile);
   Json settings = config;
-  settings.update(without_nulls(read_object(output.stage(kGenerationFile))));
+  settings.update(without_nulls(read_object(folder / kGenerationFile)));
   const auto& metadata = subject.model.metadata;
   const Json context = metadata.contains("context_length")
                            ? Json(std::stoll(metadata.at("context_length")))
@@ -128,7 +132,7 @@ void stage_genai_config(const Project& project, OutputFolder& output) {
     search[key] = first_of(settings, {key});
   }
   if (search["do_sample"] == true && search["top_k"].is_null()) search["top_k"] = 50;  // transformers' default.
-  write_file(output.stage(kGenaiConfigFile), format_json(without_nulls({{"model", model}, {"search", search}})) + '\n');
+  return format_json(without_nulls({{"model", model}, {"search", search}})) + '\n';
 }
 
 void note_cache_shape(const Project& project, Report& report) {

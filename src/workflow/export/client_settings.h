@@ -15,6 +15,8 @@ bool suits_genai(const Project& project);
 
 /// Does nothing unless the project `suits_genai`, and its model.onnx and config.json are staged.
 void stage_genai_config(const Project& project, OutputFolder& output);
+/// That file's contents, by the configs in `folder`.
+std::string genai_config(const Subject& subject, const std::filesystem::path& folder);
 
 /// Says what to set in Optimum, for a decoder whose cache has another shape than Optimum guesses.
 void note_cache_shape(const Project& project, Report& report);

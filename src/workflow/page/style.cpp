@@ -97,6 +97,7 @@ td.unverified { color: var(--caution); }
 .answers pre { margin: 0; unicode-bidi: isolate; overflow-wrap: anywhere; }
 .kept td:first-child { width: 42%; }
 .kept th { white-space: normal; overflow-wrap: normal; }
+.scroll { overflow-x: auto; overflow-wrap: normal; }
 .long { max-height: 26rem; overflow-y: auto; }
 
 summary { cursor: pointer; }

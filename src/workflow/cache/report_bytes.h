@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "workflow/report.h"
+
+namespace burnish {
+
+/// All of a report but the user's texts, for this build of Burnish alone to read.
+std::string report_to_bytes(const Report& report);
+Report report_from_bytes(std::string_view bytes);
+
+}  // namespace burnish

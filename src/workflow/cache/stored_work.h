@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "workflow/cache/cache.h"
+#include "workflow/project.h"
+
+namespace burnish {
+
+/// What `optimize` has done before for the same model, options, data and machine. A cache that cannot be used costs
+/// only time, so nothing here fails for it.
+class StoredWork {
+ public:
+  /// `progress` must outlive this.
+  StoredWork(Host& host, const Project& project, const BuildOptions& options, const CacheOptions& cache,
+             Progress& progress);
+
+  /// Stages the files of one part, or with no name of the whole, and repeats the warnings that came with them.
+  std::optional<Report> recall(const std::string& part, OutputFolder& output);
+  /// Stores what was staged for it and said since the last `recall`, unless another try might turn out better. The
+  /// whole replaces the parts.
+  void remember(const std::string& part, const Report& report, OutputFolder& output);
+
+ private:
+  std::string digest_for(const std::string& part) const { return CacheKey(digest_, part).digest(); }
+
+  struct Start {
+    std::vector<std::filesystem::path> staged;
+    size_t warnings = 0;
+  };
+
+  const BuildOptions& options_;
+  Progress& progress_;
+  bool trims_;
+  bool device_is_absent_;
+  std::optional<Cache> cache_;
+  std::string digest_;
+  std::map<std::string, Start> starts_;
+};
+
+}  // namespace burnish
