@@ -16,6 +16,7 @@ from benchmarks.int8_gain import Int8Suite
 from benchmarks.language_inference import LanguageSuite
 from benchmarks.language_models import LANGUAGE_MODELS
 from benchmarks.large_export import LARGE_EXPORT_SUITES
+from benchmarks.olive_workflow import WorkflowSuite
 from benchmarks.onnx_parity import ParitySuite
 from benchmarks.race import ContenderError
 from benchmarks.rows import Suite
@@ -38,6 +39,7 @@ def all_suites(reuse: bool) -> list[Suite]:
         DiffusionSuite(),
         SimplifySuite(BERT_BASE),
         ScalingSuite(),
+        WorkflowSuite(),
     ]
 
 

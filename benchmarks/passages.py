@@ -1,8 +1,12 @@
 """Whole paragraphs of Python's documentation: some to measure loss on, and others to calibrate the peers."""
 
+import itertools
+import re
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 from pydoc_data.topics import topics
+from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -53,6 +57,22 @@ def prose_ids(folder: Path, count: int) -> np.ndarray:
     paragraphs = [text for text in _titles_of_paragraphs() if len(text) > LEAST_CHARACTERS_OF_PROSE]
     np.random.RandomState(SEED).shuffle(paragraphs)
     return np.array([tokenizer.encode("\n\n".join(paragraphs), add_special_tokens=False).ids[:count]], np.int64)
+
+
+def sentence_pairs(count: int) -> list[dict[str, Any]]:
+    """In turn a paragraph's `first` sentence with its `second` (`label` 0), and with one of Python's licence (1)."""
+    paragraphs = [sentences for sentences in map(_sentences_of, sorted(_titles_of_paragraphs())) if len(sentences) > 1]
+    np.random.RandomState(SEED).shuffle(paragraphs)
+    licence = " ".join(Path(sysconfig.get_path("stdlib"), "LICENSE.txt").read_text().split())
+    strangers = itertools.cycle(each for each in _sentences_of(licence) if len(each) < LEAST_CHARACTERS_OF_PROSE)
+    return [
+        {"first": sentences[0], "second": next(strangers) if index % 2 else sentences[1], "label": index % 2}
+        for index, sentences in enumerate(paragraphs[:count])
+    ]
+
+
+def _sentences_of(text: str) -> list[str]:
+    return re.split(r"(?<=[a-z]\.) (?=[A-Z])", text)
 
 
 def _titles_of_paragraphs() -> dict[str, str]:
