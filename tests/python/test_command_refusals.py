@@ -105,7 +105,7 @@ def test_bad_flags(original, tmp_path, flags, words):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ([], "the commands are: optimize, export, compile, infer, bench"),
+        ([], "the commands are: optimize, export, compile, run, infer, bench"),
         (["optimise"], "'optimise' is not a command"),
         (["optimize", "model"], "--output is required"),
         (["export", "model"], "a model and a folder"),
