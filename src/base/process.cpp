@@ -124,20 +124,37 @@ ChildProcess::ChildProcess(const std::filesystem::path& executable, const std::v
 ChildProcess::~ChildProcess() { kill(); }
 
 std::string ChildProcess::exchange(const std::string& request, Seconds timeout) {
-  if (!failure_.empty()) fail_again();
-  started_ = std::chrono::steady_clock::now();
-  timeout_ = timeout;
-  try {
-    uint64_t length = request.size();
+  post(request, timeout);
+  return await_answer(timeout);
+}
+
+void ChildProcess::post(const std::string& request, Seconds timeout) {
+  transfer(timeout, [&] {
+    const uint64_t length = request.size();
     send(std::as_bytes(std::span(&length, 1)));
     send(std::as_bytes(std::span(request)));
+  });
+}
+
+std::string ChildProcess::await_answer(Seconds timeout) {
+  std::string answer;
+  transfer(timeout, [&] {
+    uint64_t length = 0;
     receive(std::as_writable_bytes(std::span(&length, 1)));
-    std::string answer;
     for (uint64_t done = 0; done < length; done = answer.size()) {
       answer.resize(done + std::min(length - done, kPieceBytes));
       receive(std::as_writable_bytes(std::span(answer).subspan(done)));
     }
-    return answer;
+  });
+  return answer;
+}
+
+void ChildProcess::transfer(Seconds timeout, FunctionRef<void()> work) {
+  if (!failure_.empty()) fail_again();
+  started_ = std::chrono::steady_clock::now();
+  timeout_ = timeout;
+  try {
+    work();
   } catch (...) {
     // Half an exchange leaves the two sides out of step for good.
     if (failure_.empty()) failure_ = "was stopped in the middle of a request";

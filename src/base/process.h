@@ -11,6 +11,8 @@
 
 #include "base/error.h"
 
+#include "base/function_ref.h"
+
 namespace burnish {
 
 /// A child passed its time limit.
@@ -35,6 +37,9 @@ class ChildProcess {
   /// Sends one message and returns the answer. When the child dies or takes longer than `timeout`, this fails, then
   /// and ever after, with a message that completes "the process ...". An interrupt kills it too.
   std::string exchange(const std::string& request, Seconds timeout);
+  /// The two halves of `exchange`, between which the child works. Each has all of `timeout`.
+  void post(const std::string& request, Seconds timeout);
+  std::string await_answer(Seconds timeout);
 
  private:
   /// Closes a descriptor.
@@ -47,6 +52,7 @@ class ChildProcess {
     ~Handle();
   };
 
+  void transfer(Seconds timeout, FunctionRef<void()> work);
   void send(std::span<const std::byte> bytes);
   void receive(std::span<std::byte> bytes);
   void wait_for(short events);

@@ -78,9 +78,9 @@ std::string Venue::place_of(const Graph& graph) const {
   return needs_emulator(graph) && !absence().empty() ? "the emulator" : std::string(kCpuProvider);
 }
 
-std::unique_ptr<Worker> Venue::start(const RunnerSpec& spec) const {
+std::unique_ptr<Worker> Venue::start(const RunnerSpec& spec, bool in_background) const {
   return start_worker(spec, {host_.worker_executable(), std::chrono::duration<double>(limits_.timeout_seconds),
-                             limits_.max_memory > 0 ? limits_.max_memory : available_memory()});
+                             limits_.max_memory > 0 ? limits_.max_memory : available_memory(), in_background});
 }
 
 std::unique_ptr<Worker> Venue::open_onnx(const fs::path& file, const Graph& graph, Purpose purpose,
@@ -96,7 +96,7 @@ std::unique_ptr<Worker> Venue::open_onnx(const fs::path& file, const Graph& grap
   }
   spec.emulate = !on_its_provider && needs_emulator(graph);
   apply_settings(settings, on_its_provider, spec.ort);
-  return start(spec);
+  return start(spec, purpose == Purpose::kRightValues);
 }
 
 std::unique_ptr<Worker> Venue::open_engine_file(const fs::path& file, const std::string& part) const {

@@ -15,7 +15,7 @@ namespace burnish::flows {
 Target target_of(const Accelerator& accelerator);
 
 enum class Purpose : uint8_t {
-  kRightValues,  ///< On the CPU, whatever the accelerator is.
+  kRightValues,  ///< On the CPU, whatever the accelerator is. It opens in the background, until its first use.
   kChecking,     ///< It opens quickly, and is not fit to be timed.
   kServing,
 };
@@ -44,7 +44,7 @@ class Venue {
 
  private:
   bool needs_emulator(const Graph& graph) const;
-  std::unique_ptr<Worker> start(const RunnerSpec& spec) const;
+  std::unique_ptr<Worker> start(const RunnerSpec& spec, bool in_background = false) const;
 
   Host& host_;
   Accelerator accelerator_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <optional>
 
 #include "base/error.h"
 #include "base/process.h"
@@ -18,22 +19,23 @@ using worker::Reply;
 class WorkerProcess : public Worker {
  public:
   WorkerProcess(const RunnerSpec& spec, const WorkerOptions& options)
-      : process_(options.executable, {"worker"}, options.max_memory),
-        timeout_(options.timeout),
-        opened_(ask<worker::Opened>(spec)) {}
+      : process_(options.executable, {"worker"}, options.max_memory), timeout_(options.timeout) {
+    blaming_the_worker([&] { process_.post(worker::encode(spec), timeout_); });
+    if (!options.opens_in_background) opened();
+  }
 
-  std::string runtime() const override { return opened_.runtime; }
-  std::string device() const override { return opened_.device; }
-  const Signature& signature() const override { return opened_.signature; }
-  std::vector<Placement> placement() const override { return opened_.placement; }
+  std::string runtime() const override { return opened().runtime; }
+  std::string device() const override { return opened().device; }
+  const Signature& signature() const override { return opened().signature; }
+  std::vector<Placement> placement() const override { return opened().placement; }
 
   std::vector<double> time(std::span<const NamedTensor> inputs, std::span<const std::string> outputs,
                            int repeats) const override {
-    return ask<Reply>(Call{{inputs.begin(), inputs.end()}, {outputs.begin(), outputs.end()}, repeats}).seconds;
+    return ask(Call{{inputs.begin(), inputs.end()}, {outputs.begin(), outputs.end()}, repeats}).seconds;
   }
 
   std::vector<StreamTime> time_stream(const Steps& steps, int repeats) const override {
-    return ask<Reply>(Call{.timed_runs = repeats, .steps = steps}).stream_times;
+    return ask(Call{.timed_runs = repeats, .steps = steps}).stream_times;
   }
 
   std::unique_ptr<State> new_state(const StateOptions& options) const override {
@@ -70,7 +72,7 @@ class WorkerProcess : public Worker {
 
   Reply run_call(Call call, Profile* profile) const {
     call.profiled = profile != nullptr;
-    auto reply = ask<Reply>(std::move(call));
+    auto reply = ask(std::move(call));
     for (const auto& [op, entry] : reply.profile.operators) {
       Profile::Entry& total = profile->operators[op];
       total.calls += entry.calls;
@@ -79,17 +81,30 @@ class WorkerProcess : public Worker {
     return reply;
   }
 
-  template <class Answer, class Request>
-  Answer ask(Request request) const {
-    auto answer = worker::decode<Answer>(exchange(worker::encode(std::move(request))));
-    if (!answer.error.empty()) throw Error(answer.error);
-    return answer;
+  const worker::Opened& opened() const {
+    const std::scoped_lock lock(mutex_);
+    if (!opened_)
+      blaming_the_worker([&] { opened_ = worker::decode<worker::Opened>(process_.await_answer(timeout_)); });
+    if (!opened_->error.empty()) throw Error(opened_->error);
+    return *opened_;
   }
 
-  std::string exchange(const std::string& request) const {
-    const std::scoped_lock lock(mutex_);
+  Reply ask(Call call) const {
+    opened();
+    const std::string request = worker::encode(std::move(call));
+    std::string answer;
+    {
+      const std::scoped_lock lock(mutex_);
+      blaming_the_worker([&] { answer = process_.exchange(request, timeout_); });
+    }
+    auto reply = worker::decode<Reply>(answer);
+    if (!reply.error.empty()) throw Error(reply.error);
+    return reply;
+  }
+
+  static void blaming_the_worker(FunctionRef<void()> work) {
     try {
-      return process_.exchange(request, timeout_);
+      work();
     } catch (const Timeout& error) {
       throw Timeout(text("the worker process {}", error.what()));
     } catch (const Error& error) {
@@ -101,7 +116,7 @@ class WorkerProcess : public Worker {
   mutable std::atomic<int64_t> states_ = 0;
   mutable ChildProcess process_;
   ChildProcess::Seconds timeout_;
-  worker::Opened opened_;
+  mutable std::optional<worker::Opened> opened_;
 };
 
 }  // namespace

@@ -33,6 +33,8 @@ struct WorkerOptions {
   std::chrono::duration<double> timeout{600};
   /// The private memory, in bytes, past which it is killed. Zero means no limit.
   int64_t max_memory = 0;
+  /// The first use waits for the model to open, and fails if it does not.
+  bool opens_in_background = false;
 };
 
 /// A runner in a process of its own. A crash, a hang past the time limit or running out of memory becomes an Error

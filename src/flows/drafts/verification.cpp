@@ -60,6 +60,12 @@ Check worse(Check a, Check b) {
   return a;
 }
 
+// One that does not open is left with no runner.
+void wait_until_open(Entrant& witness) {
+  witness.attempt([&] { witness.runner->signature(); });
+  if (!witness.standing()) witness.runner.reset();
+}
+
 Check unverified(std::string reason) { return {.status = Status::kUnverified, .reason = std::move(reason)}; }
 
 /// One piece that a step found, and the one piece or the chain that now does its work.
@@ -76,6 +82,7 @@ class Comparison {
     auto& [witness, result] = entrants;
     witness.attempt([&] { witness.runner = opener_.open_witness(before_, found_); });
     result.attempt([&] { open_heirs(); });
+    wait_until_open(witness);
     if (!result.standing() && !witness.standing())
       return unverified(text("neither it nor the model before it loads: {}", witness.candidate.reason));
     if (!result.standing()) throw Rejection(text("the result does not load: {}", result.candidate.reason));
@@ -228,6 +235,7 @@ void supply_missing_probes(const Workplace& place, Draft& draft, const DataSet* 
     const Signature signature = signature_of(piece.graph);
     Entrant witness(Form::kPlainOnnx);
     witness.attempt([&] { witness.runner = opener.open_witness(draft, piece); });
+    wait_until_open(witness);
     try {
       piece.probes = made_up_probes(place.host, signature, &piece.graph, witness.runner.get());
     } catch (const Error&) {

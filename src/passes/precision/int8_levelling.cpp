@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
+#include "base/arithmetic.h"
+#include "base/lanes.h"
 #include "passes/precision/equalize.h"
 
 namespace burnish {
@@ -17,13 +20,20 @@ struct Trial {
   /// Sums over the levelled weights: of all squares, and of the largest square in each row.
   double squares = 0;
   double largest_squares = 0;
-  float largest_in_row = 0;
+  /// One over the square of each factor, and zeros up to a whole number of vectors.
+  std::vector<float> gains;
 
-  void add(float weight, size_t channel) {
-    const float levelled = weight / factors[channel];
-    squares += levelled * levelled;
-    largest_in_row = std::max(largest_in_row, levelled * levelled);
-    if (channel + 1 == factors.size()) largest_squares += std::exchange(largest_in_row, 0);
+  void add_row(std::span<const float> weights) {
+    Lanes sum{};
+    Lanes largest{};
+    for (size_t channel = 0; channel < gains.size(); channel += kLanes) {
+      const Lanes weight = load_lanes(&weights[channel]);
+      const Lanes square = weight * weight * load_lanes(&gains[channel]);
+      sum += square;
+      largest = square > largest ? square : largest;
+    }
+    squares += sum[0] + sum[1] + sum[2] + sum[3];
+    largest_squares += std::max({largest[0], largest[1], largest[2], largest[3]});
   }
 
   // In proportion to the variance that rounding adds to a row of the result: each side's step times the other side.
@@ -58,18 +68,28 @@ std::vector<float> levelling_of_input(const Graph& graph, const Layer& layer, co
   const std::vector<float> whole = levelling_of(moments.largest);
   if (whole.empty()) return {};
   const std::vector<float> half = equalizing_factors(graph, layer, moments, Balance::kLargest);
+  std::vector<float> row(round_up(std::ssize(half), kLanes));
   std::vector<Trial> trials;
   for (const float further : {0.0F, 0.125F, 0.25F, 0.375F, 0.5F}) {
-    std::vector<float>& factors = trials.emplace_back(half).factors;
-    for (size_t channel = 0; channel < half.size(); ++channel) factors[channel] *= std::pow(whole[channel], further);
+    Trial& trial = trials.emplace_back(half);
+    trial.gains.resize(row.size());
+    for (size_t channel = 0; channel < half.size(); ++channel) {
+      trial.factors[channel] *= std::pow(whole[channel], further);
+      trial.gains[channel] = 1 / (trial.factors[channel] * trial.factors[channel]);
+    }
   }
   for (const Node* node : layer.nodes) {
-    size_t channel = 0;
+    size_t filled = 0;
     graph.constant(node->inputs[1])->stream([&](const TensorView& piece) {
-      const Tensor aligned = Tensor::copy_of(piece);
-      for (const float weight : aligned.elements<float>()) {
-        for (Trial& trial : trials) trial.add(weight, channel);
-        if (++channel == half.size()) channel = 0;
+      const auto* next = static_cast<const std::byte*>(piece.data);
+      for (size_t left = piece.count(); left > 0;) {
+        const size_t taken = std::min(left, half.size() - filled);
+        std::memcpy(&row[filled], next, taken * sizeof(float));
+        next += taken * sizeof(float);
+        left -= taken;
+        filled = (filled + taken) % half.size();
+        if (filled > 0) continue;
+        for (Trial& trial : trials) trial.add_row(row);
       }
     });
   }
