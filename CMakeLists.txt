@@ -73,6 +73,19 @@ add_layer(workflow USES measure models targets)
 add_layer(flows USES workflow)
 add_layer(cli USES flows)
 
+# Makes the text of some files a part of a target, as the initializers in a file to include.
+function(embed_files target name)
+  set(output "${CMAKE_BINARY_DIR}/embedded/${name}")
+  add_custom_command(OUTPUT "${output}" DEPENDS ${ARGN} cmake/EmbedFiles.cmake VERBATIM
+                     COMMAND ${CMAKE_COMMAND} "-DOUTPUT=${output}" "-DFILES=${ARGN}" -P
+                             "${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake")
+  target_sources(${target} PRIVATE "${output}")
+endfunction()
+
+file(GLOB gpu_kernels CONFIGURE_DEPENDS src/runtime/gpu/kernels/*.cl)
+embed_files(burnish_runtime gpu_kernels.inc ${gpu_kernels})
+set_source_files_properties(src/runtime/gpu/source.cpp PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_BINARY_DIR}/embedded")
+
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS BURNISH_VERSION="${PROJECT_VERSION}")
 
 add_executable(burnish src/cli/main.cpp)

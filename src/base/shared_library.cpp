@@ -17,4 +17,13 @@ void* SharedLibrary::address_of(const char* name) const {
   return address;
 }
 
+std::filesystem::path own_binary() {
+  Dl_info found{};
+  dladdr(reinterpret_cast<void*>(&own_binary), &found);
+  // An executable is known by the name that it was started with.
+  const std::filesystem::path named = found.dli_fname != nullptr ? found.dli_fname : "";
+  std::error_code absent;
+  return std::filesystem::canonical(named.extension() == ".so" ? named : "/proc/self/exe", absent);
+}
+
 }  // namespace burnish

@@ -24,4 +24,7 @@ class SharedLibrary {
   void* handle_;
 };
 
+/// The executable or library that Burnish's own code was loaded from.
+std::filesystem::path own_binary();
+
 }  // namespace burnish

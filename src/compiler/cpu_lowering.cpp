@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "compiler/engine_ops.h"
+#include "compiler/norm_operands.h"
 #include "compiler/quantized/tables.h"
 #include "compiler/row_encoding.h"
 #include "ir/ops/attention.h"
@@ -66,42 +67,10 @@ ValueId build_gemm(Rewriter& b, const LinearChain& chain, Isa isa, GemmInputs& k
                  {"weight_type", static_cast<int64_t>(nibbles ? DType::kUint4 : weights->dtype())}})[0];
 }
 
-// Whether broadcasting `term` to `whole` only repeats it end to end.
-bool repeats_into(const Shape& term, const Shape& whole) {
-  if (term.empty() || term.back() != whole.back()) return false;
-  const auto differs = std::mismatch(term.rbegin(), term.rend(), whole.rbegin(), whole.rend()).first;
-  return std::all_of(differs, term.rend(), [](const Dim& dim) { return dim == 1; });
-}
-
-// The addends of `sum`, opening each Add that nothing else reads and that no GEMM's epilogue does.
-Values addends_of(const Rewriter& b, ValueId sum) {
-  Values addends = {sum};
-  for (size_t i = 0; i < addends.size() && addends.size() < cpu::kMaxNormTerms;) {
-    const Node* add = b.usage().sole_producer(addends[i], "Add");
-    const auto fits = [&](ValueId term) {
-      return repeats_into(b.source().type(term).dims(), b.source().type(sum).dims());
-    };
-    if (add != nullptr && match_chain(b, *add).linear == nullptr && std::ranges::all_of(add->inputs, fits)) {
-      addends[i] = add->inputs[1];
-      addends.insert(addends.begin() + static_cast<int64_t>(i), add->inputs[0]);
-    } else {
-      ++i;
-    }
-  }
-  return addends;
-}
-
 ValueId build_sum_norm(Rewriter& b, const Node& norm, bool fuse) {
-  Values inputs = {b.mapped(norm.inputs[1]), b.mapped(norm.input(2))};
-  for (const ValueId addend : fuse ? addends_of(b, norm.inputs[0]) : Values{norm.inputs[0]}) {
-    const Node* lookup = fuse ? b.usage().sole_producer(addend, "Gather") : nullptr;
-    if (lookup != nullptr && lookup->attributes.integer("axis") == 0 &&
-        b.source().type(lookup->inputs[0]).rank() == 2) {
-      inputs.insert(inputs.end(), {b.cast(b.mapped(lookup->inputs[1]), DType::kInt64), b.mapped(lookup->inputs[0])});
-    } else {
-      inputs.insert(inputs.end(), {ValueId::kNone, b.mapped(addend)});
-    }
-  }
+  const auto is_left_over = [&](const Node& add) { return match_chain(b, add).linear == nullptr; };
+  const Values inputs = fuse ? norm_operands(b, norm, cpu::kMaxNormTerms, is_left_over)
+                             : b.mapped({norm.inputs[1], norm.input(2), ValueId::kNone, norm.inputs[0]});
   return b.node(engine_ops::sum_norm(), inputs, norm.attributes)[0];
 }
 

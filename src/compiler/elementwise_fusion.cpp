@@ -75,7 +75,7 @@ class Groups {
     int64_t size;                    // At least that of its program.
   };
 
-  Groups(const Graph& graph, const Usage& usage, bool fuse) : graph_(graph), usage_(usage), fuse_(fuse) {
+  Groups(const Graph& graph, const Usage& usage, bool fuse, bool takes_halves) : graph_(graph), usage_(usage), fuse_(fuse), takes_halves_(takes_halves) {
     collect(graph.body);
   }
 
@@ -90,8 +90,10 @@ class Groups {
   void collect(const Block& block) {
     for (const Node& node : block.nodes | std::views::reverse) {
       for (const Block& inner : node.blocks) collect(inner);
-      ProgramWriter alone(graph_);
-      if (!alone.add(node) || alone.size() > cpu::kMaxProgramSize) continue;
+      ProgramWriter alone(graph_, takes_halves_);
+      if (!alone.add(node)) continue;
+      alone.finish(node.output());
+      if (alone.size() > cpu::kMaxProgramSize) continue;
       if (is_shape_arithmetic(graph_.type(node.output()))) continue;
       const Group* readers = fuse_ ? group_of_readers(node.output()) : nullptr;
       const bool joins = readers != nullptr && readers->block == &block &&
@@ -115,13 +117,15 @@ class Groups {
   const Graph& graph_;
   const Usage& usage_;
   bool fuse_;
+  bool takes_halves_;
   std::vector<Group> groups_;
   std::unordered_map<const Node*, size_t> numbers_;
 };
 
-ValueId build(Rewriter& b, const Groups::Group& group) {
-  ProgramWriter writer(b.source());
+ValueId build(Rewriter& b, const Groups::Group& group, bool takes_halves) {
+  ProgramWriter writer(b.source(), takes_halves);
   for (const Node* node : group.nodes | std::views::reverse) writer.add(*node);
+  writer.finish(group.nodes.front()->output());
   Values inputs;
   for (const auto& [value, dtype, number] : writer.inputs()) {
     inputs.push_back(value != ValueId::kNone ? b.mapped(value) : b.scalar(number, dtype));
@@ -131,22 +135,27 @@ ValueId build(Rewriter& b, const Groups::Group& group) {
 
 }  // namespace
 
-Graph fuse_elementwise(const Graph& graph, bool fuse) {
+Graph fuse_elementwise(const Graph& graph, bool fuse, bool takes_halves) {
   Rewriter rewriter(graph);
-  const Groups groups(graph, rewriter.usage(), fuse);
+  const Groups groups(graph, rewriter.usage(), fuse, takes_halves);
   return rewriter.sweep([&](Rewriter& b, const Node& node) {
     const Groups::Group* group = groups.of(node);
-    if (group != nullptr && group->nodes.front() == &node) b.replace(node, {build(b, *group)});
+    if (group != nullptr && group->nodes.front() == &node) b.replace(node, {build(b, *group, takes_halves)});
     return group != nullptr;
   });
 }
 
-std::unique_ptr<Kernel> make_elementwise_kernel(const Graph& /*graph*/, const Node& node, Isa isa) {
-  if (node.definition != &elementwise()) return nullptr;
-  const Integers& code = node.attributes.integers("program");
+cpu::Program program_of(const Node& node) {
   cpu::Program program;
+  if (node.definition != &elementwise()) return program;
+  const Integers& code = node.attributes.integers("program");
   for (size_t at = 0; at < code.size(); at += kInstructionFields) program.push_back(decode(&code[at]));
-  return cpu::make_elementwise(isa, program, node.inputs.size());
+  return program;
+}
+
+std::unique_ptr<Kernel> make_elementwise_kernel(const Graph& /*graph*/, const Node& node, Isa isa) {
+  const cpu::Program program = program_of(node);
+  return program.empty() ? nullptr : cpu::make_elementwise(isa, program, node.inputs.size());
 }
 
 }  // namespace burnish

@@ -18,8 +18,8 @@ bool is_view(const Node& node) { return node.definition->kind == Operator::Kind:
 class Planner {
  public:
   /// `inputs` are all that `block` reads and does not make, but for constants.
-  Planner(const Graph& graph, const Block& block, const Values& inputs, KernelMaker make_kernel)
-      : graph_(graph), block_(block), make_kernel_(make_kernel) {
+  Planner(const Graph& graph, const Block& block, const Values& inputs, KernelMaker make_kernel, Weights weights)
+      : graph_(graph), block_(block), make_kernel_(make_kernel), weights_(weights) {
     plan_.slots = Plan::kAbsent + 1;
     if (&block == &graph.body) {
       plan_.symbols.push_back({std::string(engine_ops::kKeptRowsSymbol), Plan::Symbol::kKeptRows, 0});
@@ -127,7 +127,7 @@ class Planner {
         inputs.push_back(value);
         subplan.captured.push_back(slot_of(value));
       }
-      subplan.plan = std::make_unique<const Plan>(Planner(graph_, inner, inputs, make_kernel_).make());
+      subplan.plan = std::make_unique<const Plan>(Planner(graph_, inner, inputs, make_kernel_, weights_).make());
     }
   }
 
@@ -183,7 +183,11 @@ class Planner {
   Plan::Slot slot_of(ValueId value) {
     if (value == ValueId::kNone) return Plan::kAbsent;
     const auto [place, added] = slots_.try_emplace(value, ~static_cast<Plan::Slot>(plan_.constants.size()));
-    if (added) plan_.constants.push_back(graph_.constant(value)->materialize());
+    if (!added) return place->second;
+    const ConstantPtr constant = graph_.constant(value);
+    const bool is_lazy = weights_ == Weights::kLazy;
+    plan_.constants.push_back(is_lazy ? Tensor::borrow({constant->dtype(), constant->shape()}) : constant->materialize());
+    if (is_lazy) plan_.weights.push_back(constant);
     return place->second;
   }
 
@@ -206,6 +210,7 @@ class Planner {
   const Graph& graph_;
   const Block& block_;
   KernelMaker make_kernel_;
+  Weights weights_;
   std::unordered_map<ValueId, Plan::Slot> slots_;
   std::unordered_map<ValueId, size_t> memory_numbers_;
   std::vector<Memory> memories_;
@@ -217,8 +222,8 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(const Graph& graph, KernelMaker make_kernel) {
-  return Planner(graph, graph.body, graph.body.inputs, make_kernel).make();
+Plan make_plan(const Graph& graph, KernelMaker make_kernel, Weights weights) {
+  return Planner(graph, graph.body, graph.body.inputs, make_kernel, weights).make();
 }
 
 }  // namespace burnish

@@ -83,7 +83,17 @@ bool ProgramWriter::add(const Node& node) {
   // The result must be the last instruction's, even where the node changes nothing.
   if (*result < before) result = emit(kCast, {*result});
   operands_[node.output()] = *result;
-  return runnable_ && dtype_of(*result) == graph_.type(node.output()).dtype;
+  const DType declared = graph_.type(node.output()).dtype;
+  return runnable_ && dtype_of(*result) == (is_widened(declared) ? DType::kFloat32 : declared);
+}
+
+void ProgramWriter::finish(ValueId result) {
+  if (is_widened(graph_.type(result).dtype)) emit(kCast, {operands_.at(result)}, DType::kFloat16);
+}
+
+ProgramWriter::Operand ProgramWriter::spell_cast(Operand x, DType to) {
+  if (!is_widened(to)) return emit(kCast, {x}, to);
+  return emit(kCast, {emit(kCast, {emit(kCast, {x}, DType::kFloat32)}, to)}, DType::kFloat32);
 }
 
 std::optional<ProgramWriter::Operand> ProgramWriter::spell(const Node& node, const std::vector<Operand>& operands) {
@@ -102,7 +112,7 @@ std::optional<ProgramWriter::Operand> ProgramWriter::spell(const Node& node, con
   if (node.is("LessOrEqual")) return emit(kLessOrEqual, {x, y}, DType::kBool);
   if (node.is("GreaterOrEqual")) return emit(kLessOrEqual, {y, x}, DType::kBool);
   if (node.is("Where")) return emit(kSelect, {operands[1], y, x});
-  if (node.is("Cast")) return emit(kCast, {x}, graph_.type(node.output()).dtype);
+  if (node.is("Cast")) return spell_cast(x, graph_.type(node.output()).dtype);
   if (node.is("Clip")) {
     // A bound that is NaN bounds nothing.
     const auto is_number = [&](size_t bound) {
@@ -176,7 +186,9 @@ ProgramWriter::Operand ProgramWriter::emit(Opcode opcode, std::initializer_list<
 
 ProgramWriter::Operand ProgramWriter::operand_for(ValueId value) {
   const auto [place, added] = operands_.try_emplace(value, ~static_cast<Operand>(inputs_.size()));
-  if (added) inputs_.push_back({value, graph_.type(value).dtype, 0});
+  if (!added) return place->second;
+  inputs_.push_back({value, graph_.type(value).dtype, 0});
+  if (is_widened(inputs_.back().dtype)) place->second = emit(kCast, {place->second}, DType::kFloat32);
   return place->second;
 }
 

@@ -4,42 +4,41 @@
 #include <ranges>
 #include <set>
 
-#include "base/brief_lock.h"
 #include "base/error.h"
-#include "base/mapped_file.h"
+#include "base/version.h"
 #include "compiler/compiled_model.h"
 #include "formats/onnx/standard.h"
-#include "runtime/artifact.h"
+#include "runners/gpu_engine.h"
 #include "runtime/context.h"
 #include "runtime/kept_caches.h"
 
 namespace burnish {
 namespace {
 
-class EngineRunner : public Runner {
+std::string describe_cpu(int threads) {
+  return text("{}, {}, {} threads, Burnish {}", cpu_name(), best_isa(), threads > 0 ? threads : available_cores(), version());
+}
+
+class CpuEngine : public EngineRunner {
  public:
-  EngineRunner(const Graph& graph, const EngineOptions& options, std::shared_ptr<const MappedFile> file)
-      : file_(std::move(file)),
-        signature_(signature_of(graph)),
+  CpuEngine(const Graph& graph, const EngineOptions& options, const Artifact& origin)
+      : EngineRunner(graph, origin.file, {describe_cpu(options.threads), origin.hints.winners}),
         pool_(options.threads),
         compiled_(graph, best_isa(), options.fuse, pool_) {}
 
-  std::string runtime() const override { return "burnish"; }
   std::string device() const override { return "cpu"; }
-  const Signature& signature() const override { return signature_; }
 
   std::unique_ptr<State> new_state(const StateOptions& options) const override {
     const DecodingPlan* plan = compiled_.decoding_plan();
     if (plan == nullptr) return Runner::new_state(options);
     const auto guard = [this](std::span<const TensorView> inputs) {
-      if (file_) file_->check_unchanged();
+      check_file();
       return compiled_.is_usual(inputs);
     };
     return kept_caches(*this, *plan, guard, pool_, options);
   }
 
  private:
-  /// What one call works with. Calls that overlap each take their own.
   struct Caller {
     Context context;
     std::vector<TensorView> inputs;
@@ -47,34 +46,33 @@ class EngineRunner : public Runner {
 
   std::vector<Tensor> compute(std::span<const NamedTensor> inputs, std::span<const size_t> outputs,
                               const RunOptions& options) const override {
-    if (file_) file_->check_unchanged();
-    std::unique_ptr<Caller> caller = take_caller();
-    caller->inputs.clear();
-    for (const Port& port : signature_.inputs) {
-      const TensorView* given = find_tensor(inputs, port.name);
-      caller->inputs.push_back(given != nullptr ? *given : TensorView());
-    }
+    check_file();
+    const Tuning::Scope tuned(tuning());
+    std::unique_ptr<Caller> caller = callers_.take();
+    order_inputs(inputs, caller->inputs);
     const auto [plan, kept_rows] = compiled_.choose(outputs, caller->inputs);
     std::vector<Tensor> results = caller->context.run(plan, caller->inputs, kept_rows, pool_, options.profile);
-    const auto lock = brief_lock();
-    idle_callers_.push_back(std::move(caller));
+    callers_.give_back(std::move(caller));
     return results;
   }
 
-  std::unique_ptr<Caller> take_caller() const {
-    const auto lock = brief_lock();
-    if (idle_callers_.empty()) return std::make_unique<Caller>();
-    std::unique_ptr<Caller> caller = std::move(idle_callers_.back());
-    idle_callers_.pop_back();
-    return caller;
-  }
-
-  std::shared_ptr<const MappedFile> file_;
-  Signature signature_;
   mutable ThreadPool pool_;
   mutable CompiledModel compiled_;
-  mutable std::vector<std::unique_ptr<Caller>> idle_callers_;  // Under `brief_lock`.
+  mutable Callers<Caller> callers_;
 };
+
+std::unique_ptr<Runner> open_part(const Model& model, const EngineOptions& options, const Artifact& origin) {
+  const Graph& graph = model.part(options.part).graph;
+  const std::string& device = options.device.empty() ? origin.hints.device : options.device;
+  const std::optional<gpu::DeviceName> name = gpu::parse_device(device);
+  if (!name) return std::make_unique<CpuEngine>(graph, options, origin);
+  try {
+    gpu::open_device(*name);
+  } catch (const Error& error) {
+    fail("{}{}", error.what(), options.device.empty() ? "; the model was compiled for it, and also runs on the device cpu" : "");
+  }
+  return open_gpu_engine(graph, gpu::open_device(*name), device, origin);
+}
 
 // What an operator that the engine has cannot take or give in this node. Empty if its types say nothing.
 std::string unsupported_type(const Graph& graph, const Node& node) {
@@ -120,13 +118,21 @@ void check_has_one_part(const Model& model, const std::filesystem::path& origin)
 }
 
 std::unique_ptr<Runner> open_engine(const Model& model, const EngineOptions& options) {
-  return std::make_unique<EngineRunner>(model.part(options.part).graph, options, nullptr);
+  return open_part(model, options, {});
+}
+
+std::unique_ptr<Runner> open_engine(const Artifact& artifact, const EngineOptions& options) {
+  if (options.part.empty()) check_has_one_part(artifact.model, artifact.file->path());
+  return open_part(artifact.model, options, artifact);
 }
 
 std::unique_ptr<Runner> open_engine(const std::filesystem::path& artifact, const EngineOptions& options) {
-  const auto [model, file] = read_artifact(artifact);
-  if (options.part.empty()) check_has_one_part(model, artifact);
-  return std::make_unique<EngineRunner>(model.part(options.part).graph, options, file);
+  return open_engine(read_artifact(artifact), options);
+}
+
+std::string engine_warning(const Runner& runner) {
+  const auto* engine = dynamic_cast<const EngineRunner*>(&runner);
+  return engine != nullptr ? engine->warning() : "";
 }
 
 }  // namespace burnish

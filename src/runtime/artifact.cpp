@@ -67,6 +67,27 @@ ConstantPtr read_weight(const std::shared_ptr<const MappedFile>& file, const Jso
   return Constant::reshaped(Constant::unpacked(stored, shape[0]), shape);
 }
 
+Json write_hints(AtomicFile& file, const Hints& hints) {
+  Json code = Json::object();
+  for (const auto& [name, binary] : hints.code) {
+    code[name] = {{"offset", file.size()}, {"size", binary.size()}, {"checksum", text("{:016x}", hash_text(binary))}};
+    file.write(binary);
+  }
+  return {{"device", hints.device}, {"code", std::move(code)}, {"tuning", hints.winners}};
+}
+
+Hints read_hints(const MappedFile& file, const Json& entry) {
+  Hints hints{.device = entry.at("device"), .winners = entry.at("tuning")};
+  for (const auto& [name, place] : entry.at("code").items()) {
+    const auto bytes = file.range(place.at("offset"), place.at("size"));
+    if (text("{:016x}", hash_bytes(bytes)) != place.at("checksum").get<std::string>()) {
+      fail("it is damaged: the kernel {} does not match its checksum", name);
+    }
+    hints.code[name].assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  }
+  return hints;
+}
+
 Json read_manifest(const MappedFile& file) {
   if (file.size() < int64_t{sizeof(Header)} || read_record<Header>(file, 0).magic != artifact_layout::kMagic) {
     fail("'{}' is not a Burnish model file", file.path());
@@ -98,7 +119,7 @@ decltype(auto) with_manifest(const MappedFile& file, const Work& work) {
 
 }  // namespace
 
-void write_artifact(const Model& model, const std::filesystem::path& path) {
+void write_artifact(const Model& model, const std::filesystem::path& path, const Hints& hints) {
   check_disk_space(path, distinct_weight_bytes(model.parts));
   AtomicFile file(path);
   write_record(file, Header());
@@ -117,10 +138,11 @@ void write_artifact(const Model& model, const std::filesystem::path& path) {
     Json graph = graph_to_json(part.graph, number_weight);
     parts.push_back({{"name", part.name}, {"caches", std::move(caches)}, {"graph", std::move(graph)}});
   }
-  const Json manifest = {{"written_by", version()},
+  Json manifest = {{"written_by", version()},
                          {"metadata", model.metadata},
                          {"parts", std::move(parts)},
                          {"weights", std::move(weights)}};
+  if (!hints.empty()) manifest["hints"] = write_hints(file, hints);
   const std::string characters = manifest.dump(-1, ' ', false, Json::error_handler_t::replace);
   const Trailer trailer{file.size(), std::ssize(characters), hash_text(characters)};
   file.write(characters);
@@ -139,6 +161,7 @@ Artifact read_artifact(const std::filesystem::path& path) {
       if (number < 0 || number >= std::ssize(weights)) fail("there is no weight {}", number);
       return weights[number];
     };
+    if (manifest.contains("hints")) artifact.hints = read_hints(*artifact.file, manifest.at("hints"));
     manifest.at("metadata").get_to(artifact.model.metadata);
     for (const Json& entry : manifest.at("parts")) {
       Part& part =

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "ir/model.h"
+#include "runtime/hints.h"
 
 namespace burnish {
 
@@ -12,11 +13,12 @@ struct Artifact {
   /// Its weights are views of `file`.
   Model model;
   std::shared_ptr<const MappedFile> file;
+  Hints hints;
 };
 
 /// Streams the model into one file, which appears whole or not at all. Each weight is stored once: in panels when its
 /// recipe is `Unpacked`, else in row-major order.
-void write_artifact(const Model& model, const std::filesystem::path& path);
+void write_artifact(const Model& model, const std::filesystem::path& path, const Hints& hints = {});
 
 /// Maps the file and checks all of it but the weights' bytes.
 Artifact read_artifact(const std::filesystem::path& path);

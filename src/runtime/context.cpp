@@ -11,17 +11,6 @@ namespace {
 using Mode = Plan::Step::Mode;
 using Space = Plan::Place::Space;
 
-void check_arguments(const Types& planned, std::span<const Tensor> given) {
-  if (planned.size() != given.size()) fail("its subgraph takes {} inputs, not {}", planned.size(), given.size());
-  const auto fits = [](const Dim& dim, int64_t size) { return dim.value().value_or(size) == size; };
-  for (size_t i = 0; i < given.size(); ++i) {
-    const TensorType& type = planned[i];
-    if (type.dtype == given[i].dtype && (!type.shape || std::ranges::equal(*type.shape, given[i].shape, fits)))
-      continue;
-    fail("input {} of its subgraph must be {}, but it is {}{}", i, type, given[i].dtype, given[i].shape);
-  }
-}
-
 }  // namespace
 
 /// One run of one plan.
@@ -109,7 +98,7 @@ class Context::Call {
   }
 
   std::vector<Tensor> run(const Plan::Subplan& block, std::span<const Tensor> arguments) {
-    check_arguments(block.plan->arguments, arguments);
+    check_block_arguments(block.plan->arguments, arguments);
     std::vector<TensorView> inputs(arguments.begin(), arguments.end());
     for (const Plan::Slot slot : block.captured) inputs.push_back(view_of(slot));
     if (!context_.inner_) context_.inner_ = std::make_unique<Context>();

@@ -59,6 +59,17 @@ void Frame::run(const Kernel& kernel, std::span<const TensorView> inputs, std::s
   kernel.run(call);
 }
 
+void check_block_arguments(const Types& planned, std::span<const Tensor> given) {
+  if (planned.size() != given.size()) fail("its subgraph takes {} inputs, not {}", planned.size(), given.size());
+  const auto fits = [](const Dim& dim, int64_t size) { return dim.value().value_or(size) == size; };
+  for (size_t i = 0; i < given.size(); ++i) {
+    const TensorType& type = planned[i];
+    if (type.dtype == given[i].dtype && (!type.shape || std::ranges::equal(*type.shape, given[i].shape, fits)))
+      continue;
+    fail("input {} of its subgraph must be {}, but it is {}{}", i, type, given[i].dtype, given[i].shape);
+  }
+}
+
 void run_timed(const Plan::Step& step, Profile& profile, FunctionRef<void()> work) {
   const auto start = std::chrono::steady_clock::now();
   work();

@@ -44,6 +44,9 @@ class Frame {
   GrowingMemory workspace_;
 };
 
+/// Fails unless these are what a subgraph was planned for.
+void check_block_arguments(const Types& planned, std::span<const Tensor> given);
+
 /// Runs `work`, and adds its time to the step's entry.
 void run_timed(const Plan::Step& step, Profile& profile, FunctionRef<void()> work);
 

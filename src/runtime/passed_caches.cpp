@@ -22,8 +22,8 @@ Tensor first_positions(const Tensor& cache, int64_t length) {
 
 class PassedCaches : public State {
  public:
-  PassedCaches(const Runner& runner, Profile* profile)
-      : runner_(runner), profile_(profile), pairs_(cache_pairs(runner.signature())) {
+  PassedCaches(const Runner& runner, Profile* profile, CacheKeeper keeper)
+      : runner_(runner), profile_(profile), keeper_(std::move(keeper)), pairs_(cache_pairs(runner.signature())) {
     if (pairs_.empty()) fail("the model has no key-value cache");
     outputs_.push_back(runner.signature().outputs.front().name);
     for (const CachePair& pair : pairs_) outputs_.push_back(pair.present);
@@ -38,7 +38,7 @@ class PassedCaches : public State {
       const Port& port = *std::ranges::find(runner_.signature().inputs, name, &Port::name);
       all.push_back({name, caches_.empty() ? empty_cache(port, inputs.front().tensor.shape[0]) : caches_[index]});
     }
-    const std::vector<Tensor> results = runner_.run(all, outputs_, {.profile = profile_});
+    const std::vector<Tensor> results = keeper_.run ? keeper_.run(all, outputs_, profile_) : runner_.run(all, outputs_, {.profile = profile_});
     last_ = last_position(results.front());
     caches_.assign(results.begin() + 1, results.end());
     return last_;
@@ -49,12 +49,13 @@ class PassedCaches : public State {
   void rewind(int64_t kept) override {
     if (kept <= 0) caches_.clear();
     if (kept >= length()) return;
-    for (Tensor& cache : caches_) cache = first_positions(cache, kept);
+    for (Tensor& cache : caches_) cache = first_positions(keeper_.readable ? keeper_.readable(cache) : cache, kept);
   }
 
  private:
   const Runner& runner_;
   Profile* profile_;
+  CacheKeeper keeper_;
   std::vector<CachePair> pairs_;
   std::vector<std::string> outputs_;
   std::vector<Tensor> caches_;
@@ -75,8 +76,8 @@ Tensor last_position(const Tensor& all) {
   return result;
 }
 
-std::unique_ptr<State> passed_caches(const Runner& runner, const StateOptions& options) {
-  return std::make_unique<PassedCaches>(runner, options.profile);
+std::unique_ptr<State> passed_caches(const Runner& runner, const StateOptions& options, CacheKeeper keeper) {
+  return std::make_unique<PassedCaches>(runner, options.profile, std::move(keeper));
 }
 
 }  // namespace burnish

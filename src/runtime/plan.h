@@ -91,6 +91,8 @@ struct Plan {
   std::vector<Symbol> symbols;
   std::vector<Dim> sizes;
   std::vector<Tensor> constants;
+  /// Only in a plan with lazy weights, whose `constants` then have no elements: where each comes from.
+  std::vector<ConstantPtr> weights;
   /// The bytes of each buffer of the arena. Values whose lives do not overlap share one.
   std::vector<SizeId> buffers;
   int32_t growing_buffers = 0;

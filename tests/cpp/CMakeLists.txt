@@ -22,6 +22,16 @@ foreach(layer IN LISTS folders)
   endif()
 endforeach()
 
+# The GPU engine spans several layers.
+file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
+add_executable(gpu_test ${sources} compiler/graph_generator.cpp)
+target_compile_options(gpu_test PRIVATE -O0)
+target_link_libraries(gpu_test PRIVATE burnish_measure burnish_test_support)
+target_compile_definitions(gpu_test PRIVATE BURNISH_TEST_COMPILER="${CMAKE_CXX_COMPILER}"
+                                            BURNISH_TEST_KERNELS="${PROJECT_SOURCE_DIR}/src/runtime/gpu/kernels"
+                                            BURNISH_TEST_MODEL_DIALECT="${CMAKE_CURRENT_SOURCE_DIR}/gpu/dialect_model.cl")
+add_test(NAME gpu COMMAND gpu_test --gtest_brief=1)
+
 # Tests that run ONNX files use the library in the Python environment's onnxruntime package, and skip without it.
 file(GLOB ort_library "${Python_SITEARCH}/onnxruntime/capi/libonnxruntime.so*")
 add_executable(test_worker support/worker_main.cpp)

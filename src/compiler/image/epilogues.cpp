@@ -31,9 +31,9 @@ cpu::Epilogue activation_of(const Graph& graph, const Node& node) {
   return low && high ? cpu::Epilogue{.function = Function::kClip, .low = *low, .high = *high} : cpu::Epilogue();
 }
 
-/// A convolution, and what follows it that its epilogue can do.
+/// A product, and what follows it that its epilogue can do.
 struct Chain {
-  const Node* convolution;
+  const Node* product;
   cpu::Epilogue epilogue;
   ValueId residual = ValueId::kNone;
 };
@@ -41,19 +41,21 @@ struct Chain {
 // Each node is first built on its own, and then left unused by the longer chain that takes it in.
 class EpilogueFusion {
  public:
+  explicit EpilogueFusion(FunctionRef<bool(const Node&)> takes_epilogue) : takes_epilogue_(takes_epilogue) {}
+
   bool operator()(Rewriter& b, const Node& node) {
-    if (image_ops::is_convolution(node)) {
+    if (takes_epilogue_(node)) {
       chains_.emplace(node.output(), Chain{&node});
       return false;
     }
     const std::optional<Chain> chain = node.is("Add") ? with_residual(b, node) : with_activation(b, node);
     if (!chain) return false;
     chains_.emplace(node.output(), *chain);
-    const Node& convolution = *chain->convolution;
-    const Values inputs = {convolution.inputs[0], convolution.inputs[1], convolution.input(2), chain->residual};
-    b.set_scope(convolution.scope);
-    b.replace(node, b.node(*convolution.definition, b.mapped(inputs),
-                           image_ops::with_epilogue(convolution.attributes, chain->epilogue)));
+    const Node& product = *chain->product;
+    const Values inputs = {product.inputs[0], product.inputs[1], product.input(2), chain->residual};
+    b.set_scope(product.scope);
+    b.replace(node, b.node(*product.definition, b.mapped(inputs),
+                           image_ops::with_epilogue(product.attributes, chain->epilogue)));
     return true;
   }
 
@@ -70,7 +72,7 @@ class EpilogueFusion {
     if (chain == nullptr || chain->epilogue.function != Function::kNone) return std::nullopt;
     const cpu::Epilogue epilogue = activation_of(b.source(), node);
     if (epilogue.function == Function::kNone || !b.source().type(node.output()).shape) return std::nullopt;
-    return Chain{chain->convolution, epilogue, chain->residual};
+    return Chain{chain->product, epilogue, chain->residual};
   }
 
   std::optional<Chain> with_residual(const Rewriter& b, const Node& add) const {
@@ -81,20 +83,21 @@ class EpilogueFusion {
     for (const size_t side : {0, 1}) {
       const Chain* chain = open_chain(b, add.inputs[side]);
       if (chain == nullptr || chain->residual != ValueId::kNone) continue;
-      Chain longer{chain->convolution, chain->epilogue, add.inputs[1 - side]};
+      Chain longer{chain->product, chain->epilogue, add.inputs[1 - side]};
       longer.epilogue.residual_last = longer.epilogue.function != Function::kNone;
       return longer;
     }
     return std::nullopt;
   }
 
+  FunctionRef<bool(const Node&)> takes_epilogue_;
   std::unordered_map<ValueId, Chain> chains_;
 };
 
 }  // namespace
 
-Graph fuse_convolution_epilogues(const Graph& graph) {
-  EpilogueFusion fusion;
+Graph fuse_epilogues(const Graph& graph, FunctionRef<bool(const Node&)> takes_epilogue) {
+  EpilogueFusion fusion(takes_epilogue);
   return rewrite(graph, [&](Rewriter& b, const Node& node) { return fusion(b, node); });
 }
 

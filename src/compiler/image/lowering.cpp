@@ -1,36 +1,16 @@
 #include "compiler/image/lowering.h"
 
 #include <map>
-#include <ranges>
-#include <unordered_set>
 
 #include "compiler/image/byte_convolution.h"
-#include "compiler/image/carriers.h"
+#include "compiler/image/channels_last.h"
 #include "compiler/image/ops.h"
 
 namespace burnish {
 namespace {
 
-bool is_convolution(const Node& node) { return node.is("Conv") || node.is("ConvTranspose"); }
-bool is_global_pool(const Node& node) { return node.is("GlobalAveragePool") || node.is("GlobalMaxPool"); }
-
-bool makes_channels_last(const Node& node) {
-  if (!node.is("Transpose")) return false;
-  const Integers& order = node.attributes.integers("perm");
-  return order.size() >= 3 && order == to_channels_last(std::ssize(order));
-}
-
 bool has_image_kernel(const Graph& graph, const Node& node) {
-  if (is_byte_convolution(graph, node)) return true;
-  if (!is_convolution(node) && !is_global_pool(node) && !node.is("MaxPool") && !node.is("AveragePool")) return false;
-  // Without a shape, the operator's rule has not accepted the inputs.
-  const TensorType& result = graph.type(node.output());
-  if (result.dtype != DType::kFloat32 || !result.shape || node.outputs.size() > 1) return false;
-  if (is_global_pool(node)) return result.rank() > 2;
-  if (result.rank() > 4) return false;
-  if (!is_convolution(node)) return true;
-  const TensorType& weights = graph.type(node.inputs[1]);
-  return weights.shape && element_count(*weights.shape).value().value_or(0) > 0;
+  return is_byte_convolution(graph, node) || (moves_window(graph, node) && graph.type(node.output()).dtype == DType::kFloat32);
 }
 
 Extents weights_shape(const Graph& graph, const Node& convolution) {
@@ -45,52 +25,14 @@ bool is_pointwise(const cpu::FilterLayout& filters, const cpu::ImageRoutines& ro
 
 class ImageLowering {
  public:
-  ImageLowering(const Graph& graph, Isa isa, bool fuse)
-      : graph_(graph), routines_(cpu::image_routines_for(isa)), fuse_(fuse), b_(graph), transposer_(b_) {
-    note_wanted(graph.body);
-  }
+  ImageLowering(Rewriter& b, Isa isa, bool fuse) : graph_(b.source()), routines_(cpu::image_routines_for(isa)), fuse_(fuse), b_(b) {}
 
-  Graph run() {
-    return b_.sweep([&](Rewriter&, const Node& node) {
-      if (has_image_kernel(graph_, node)) return lower(node);
-      if (node.is("Transpose")) return merge_transpose(node);
-      if (node.is("Shape")) return measure_original(node);
-      return carry_layout(b_, transposer_, node, is_wanted(node));
-    });
+  ValueId lower(const Node& node, ValueId x) {
+    if (node.is("ConvInteger")) return convolve_integers(node, x);
+    return is_onnx_convolution(node) ? convolve(node, x) : pool_channels_last(b_, node, x);
   }
 
  private:
-  bool is_wanted(const Node& node) const {
-    return std::ranges::any_of(node.outputs, [&](ValueId output) { return wanted_.contains(output); });
-  }
-
-  // A value is wanted channels-last if it leads to a convolution, a pool or a Transpose to that layout, through nodes
-  // that can carry it.
-  void note_wanted(const Block& block) {
-    for (const Node& node : std::views::reverse(block.nodes)) {
-      for (const Block& inner : node.blocks) note_wanted(inner);
-      if (has_image_kernel(graph_, node) || makes_channels_last(node)) wanted_.insert(node.inputs[0]);
-      if (is_wanted(node) && may_carry_layout(node)) wanted_.insert(node.inputs.begin(), node.inputs.end());
-    }
-  }
-
-  bool lower(const Node& node) {
-    const int64_t rank = graph_.type(node.output()).rank();
-    const ValueId x = transposer_.transposed(b_.mapped(node.inputs[0]), to_channels_last(rank));
-    const ValueId result = node.is("ConvInteger") ? convolve_integers(node, x)
-                           : is_convolution(node) ? convolve(node, x)
-                                                  : pool(node, x);
-    b_.replace(node, {transposer_.transposed(result, to_channels_first(rank))});
-    return true;
-  }
-
-  ValueId pool(const Node& node, ValueId x) {
-    Attributes attributes = node.attributes;
-    attributes.erase("storage_order");
-    attributes.set("maximum", node.op.ends_with("MaxPool") ? 1 : 0);
-    return b_.node(image_ops::pool(), {x}, attributes)[0];
-  }
-
   ValueId convolve(const Node& node, ValueId x) {
     const Extents shape = weights_shape(graph_, node);
     Attributes attributes = node.attributes;
@@ -143,33 +85,10 @@ class ImageLowering {
     return b_.constant(packed);
   }
 
-  bool merge_transpose(const Node& node) {
-    const Integers& order = node.attributes.integers("perm");
-    if (order.size() < 3 || !graph_.type(node.output()).shape || graph_.constant(node.inputs[0])) return false;
-    b_.replace(node, {transposer_.transposed(b_.mapped(node.inputs[0]), order, true)});
-    return true;
-  }
-
-  // A Shape must not be what keeps a copy alive.
-  bool measure_original(const Node& node) {
-    const Transposer::Transposition* known = transposer_.find(b_.mapped(node.inputs[0]));
-    if (known == nullptr) return false;
-    const int64_t rank = std::ssize(known->order);
-    const auto bound = [&](std::string_view name) {
-      const int64_t axis = std::clamp(node.attributes.integer(name), -rank, rank);
-      return known->order.begin() + (axis < 0 ? axis + rank : axis);
-    };
-    const Integers axes(bound("start"), std::max(bound("start"), bound("end")));
-    b_.replace(node, {b_.op("Gather", {b_.op("Shape", {known->original}), b_.integers(axes)})});
-    return true;
-  }
-
   const Graph& graph_;
   const cpu::ImageRoutines& routines_;
   bool fuse_;
-  Rewriter b_;
-  Transposer transposer_;
-  std::unordered_set<ValueId> wanted_;
+  Rewriter& b_;
   /// By the weights, and the settings that their packed order depends on.
   std::map<std::pair<ConstantPtr, Integers>, ConstantPtr> packed_;
   std::map<ConstantPtr, ConstantPtr> in_panels_;
@@ -185,8 +104,10 @@ Graph lower_images(const Graph& graph, Isa isa, bool fuse) {
     has_norms = has_norms || node.is("GroupNorm");
   });
   if (!has_images) return graph;
-  const Graph lowered = ImageLowering(graph, isa, fuse).run();
-  return fuse ? fuse_convolution_epilogues(has_norms ? fuse_group_norms(lowered) : lowered) : lowered;
+  Rewriter b(graph);
+  ImageLowering lowering(b, isa, fuse);
+  const Graph lowered = with_channels_last(b, &has_image_kernel, [&](const Node& node, ValueId x) { return lowering.lower(node, x); });
+  return fuse ? fuse_epilogues(has_norms ? fuse_group_norms(lowered) : lowered, &image_ops::is_convolution) : lowered;
 }
 
 bool convolves_panels(const Graph& graph, const Node& node, Isa isa) {

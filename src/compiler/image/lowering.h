@@ -9,8 +9,9 @@ namespace burnish {
 /// nodes between them. Packed weights are left as recipes. Without `fuse` there are no epilogues, and no Winograd.
 Graph lower_images(const Graph& graph, Isa isa, bool fuse);
 
-/// Has each of the engine's convolutions take in the residual and the activation after it.
-Graph fuse_convolution_epilogues(const Graph& graph);
+/// Has each node that `takes_epilogue` take in the residual and the activation after it. Its operands and its
+/// epilogue's attributes are those of the engine's convolutions.
+Graph fuse_epilogues(const Graph& graph, FunctionRef<bool(const Node&)> takes_epilogue);
 
 /// Has each of the engine's GroupNorms take in the Add of a number for each channel before it, and the Silu after it.
 Graph fuse_group_norms(const Graph& graph);

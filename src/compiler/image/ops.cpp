@@ -21,17 +21,17 @@ Types infer_as(const Operator& definition, const Attributes& attributes, Types i
   std::rotate(input.begin() + 1, input.end() - 1, input.end());
   Shape output = definition.infer({attributes, inputs, {}, {}, 1})[0].dims();
   std::rotate(output.begin() + 1, output.begin() + 2, output.end());
-  return {{DType::kFloat32, output}};
+  return {{inputs[0].dtype, output}};
 }
 
-TensorType weights_type(const Attributes& attributes) {
-  return {DType::kFloat32, shape_of(Extents(attributes.integers("weights")))};
+TensorType weights_type(const Attributes& attributes, DType dtype = DType::kFloat32) {
+  return {dtype, shape_of(Extents(attributes.integers("weights")))};
 }
 
 template <bool kTransposed>
 Types infer_convolution(const TypeQuery& query) {
   Types outputs = infer_as(onnx_convolution(kTransposed), query.attributes,
-                           {query.inputs[0], weights_type(query.attributes), query.inputs[2]});
+                           {query.inputs[0], weights_type(query.attributes, query.inputs[0].dtype), query.inputs[2]});
   if (const TensorType& residual = query.inputs[3]; residual.present()) {
     ops::expect_rank(residual, outputs[0].rank());
     for (int64_t axis = 0; axis < residual.rank(); ++axis) {

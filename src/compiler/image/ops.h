@@ -1,6 +1,6 @@
 #pragma once
 
-// The engine's own operators for fp32 images, which are channels-last: [batch, one or two spatial axes, channels].
+// The engine's own operators for images, which are channels-last: [batch, one or two spatial axes, channels].
 #include <memory>
 
 #include "ir/operator.h"

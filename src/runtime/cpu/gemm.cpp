@@ -1,6 +1,7 @@
 #include "runtime/cpu/gemm.h"
 
 #include "runtime/cpu/gemm_tiling.h"
+#include "runtime/tuning.h"
 
 namespace burnish::cpu {
 namespace {
@@ -20,7 +21,7 @@ class Gemm : public Kernel {
   void run(const KernelCall& call) const override {
     ThreadPool& pool = call.pool;
     const int64_t rows = row_count(call.inputs[0]);
-    const Tiling tiling(panels_, rows, pool.size());
+    const Tiling tiling(panels_, rows, pool.size(), tuned_limits(rows));
     const Tiling next(following_, rows, pool.size());
     pool.parallel_for(tiling.tasks, [&](int64_t task, int thread) {
       const bool has_more =
@@ -33,6 +34,16 @@ class Gemm : public Kernel {
   }
 
  private:
+  // For other caches than those that the defaults suit. None changes the order of a sum.
+  TilingLimits tuned_limits(int64_t rows) const {
+    constexpr std::array<std::string_view, 4> kVariants = {"usual", "shallow", "short", "short-shallow"};
+    Tuning* const tuning = Tuning::current();
+    if (tuning == nullptr || panels_.reads_encoded()) return {};
+    const std::string key = tuning->key_of(gated() ? "GatedProduct" : "Product", rows, {panels_.count() * panels_.width(), panels_.depth()}, panels_.settings().weight_type);
+    const size_t variant = tuning->choose(key, kVariants);
+    return {variant >= 2 ? kGemmBlockRows / 2 : kGemmBlockRows, variant % 2 == 1 ? kGemmChunkDepth / 3 : kGemmChunkDepth};
+  }
+
   const std::optional<RowEncoder>& encoder() const { return panels_.settings().writes; }
   bool gated() const { return panels_.settings().gated; }
   // A thread's scratch holds widened or unpacked weights, then results that wait to be encoded or to gate others, and

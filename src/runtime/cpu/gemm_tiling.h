@@ -69,13 +69,19 @@ class Panels {
   std::vector<Panel> panels_;
 };
 
+/// No larger than these defaults, which the threads' scratch is sized for.
+struct TilingLimits {
+  int64_t rows = kGemmBlockRows;
+  int64_t depth = kGemmChunkDepth;
+};
+
 /// A product cut into tasks, each a block of rows times a group of panels, a chunk of the depth at a time.
 struct Tiling {
-  Tiling(const Panels& panels, int64_t rows, int threads) {
+  Tiling(const Panels& panels, int64_t rows, int threads, const TilingLimits& limits = {}) {
     constexpr int64_t kLeastTasksPerThread = 8;
-    const int64_t blocks = ceil_div(rows, most_rows(panels));
+    const int64_t blocks = ceil_div(rows, std::min(most_rows(panels), limits.rows));
     block_rows = round_up(ceil_div(rows, blocks), kTileRows);
-    chunk_depth = ceil_div(panels.depth(), ceil_div(panels.depth(), deepest_chunk(panels, blocks)));
+    chunk_depth = ceil_div(panels.depth(), ceil_div(panels.depth(), deepest_chunk(panels, blocks, limits)));
     if (panels.is_decoded()) chunk_depth = round_up(chunk_depth, kChunk);
     const int64_t most = blocks > 1 && chunk_depth < panels.depth() ? kGemmGroupPanels : 1;
     group_panels = panels.settings().writes
@@ -104,13 +110,14 @@ struct Tiling {
     return std::clamp(fitting, 4 * kTileRows, kGemmBlockRows);
   }
 
-  static int64_t deepest_chunk(const Panels& panels, int64_t blocks) {
+  static int64_t deepest_chunk(const Panels& panels, int64_t blocks, const TilingLimits& limits) {
     // With one block the weights set the pace, and they arrive best when asked for less far ahead.
     constexpr int64_t kStreamingChunkDepth = 384;
     // Widened weights that few rows read should not leave the first cache.
     constexpr int64_t kDecodedFloats = 4096;
     if (panels.reads_encoded()) return panels.depth();
-    return blocks > 1 ? kGemmChunkDepth : panels.is_decoded() ? kDecodedFloats / panels.width() : kStreamingChunkDepth;
+    if (blocks > 1) return limits.depth;
+    return std::min(limits.depth, panels.is_decoded() ? kDecodedFloats / panels.width() : kStreamingChunkDepth);
   }
 };
 

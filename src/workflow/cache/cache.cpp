@@ -4,7 +4,6 @@
 #include <random>
 
 #include "base/atomic_file.h"
-#include "base/environment.h"
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/hash.h"
@@ -54,15 +53,6 @@ void put_in_place(const fs::path& made, const fs::path& place, const Staging& st
 }
 
 }  // namespace
-
-fs::path usual_cache_folder() {
-  if (std::string named = environment_variable("BURNISH_CACHE"); !named.empty()) return named;
-  if (const std::string caches = environment_variable("XDG_CACHE_HOME"); !caches.empty())
-    return fs::path(caches) / "burnish";
-  const std::string home = environment_variable("HOME");
-  if (home.empty()) fail("there is no home folder for the cache; name a folder with BURNISH_CACHE");
-  return fs::path(home) / ".cache" / "burnish";
-}
 
 Cache::Cache(Host& host, const CacheOptions& options, Progress& progress)
     : folder_(fs::absolute(options.folder.empty() ? usual_cache_folder() : options.folder).lexically_normal()),

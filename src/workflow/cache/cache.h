@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 
+#include "base/user_cache.h"
 #include "base/file_lock.h"
 #include "base/function_ref.h"
 #include "workflow/cache/key.h"
@@ -24,9 +25,6 @@ struct CacheOptions {
   /// What earlier runs stored is made again.
   bool fresh = false;
 };
-
-/// BURNISH_CACHE, else `burnish` in the user's cache folder.
-std::filesystem::path usual_cache_folder();
 
 struct CacheEntry {
   std::filesystem::path folder;

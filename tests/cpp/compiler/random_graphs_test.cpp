@@ -35,19 +35,6 @@ std::vector<Call> accepted_calls(const Graph& graph) {
   return calls;
 }
 
-// Values reach 50 and may then cancel, so a few dozen fp32 roundings come to about 1e-4 even in a small result.
-testing::AssertionResult close(const Tensor& actual, const Tensor& expected) {
-  if (actual.dtype != expected.dtype || actual.shape != expected.shape) return matches(actual, expected);
-  for (int64_t i = 0; i < expected.count(); ++i) {
-    const double got = actual.real_at(i);
-    const double wanted = expected.real_at(i);
-    // ONNX does not say what the mean of nothing is, nor what Max and Relu make of a NaN.
-    if (!std::isfinite(wanted) || std::abs(got - wanted) <= 1e-4 * (1 + std::abs(wanted))) continue;
-    return testing::AssertionFailure() << text("element {} is {}, expected {}", i, got, wanted);
-  }
-  return testing::AssertionSuccess();
-}
-
 void expect_results(std::string_view step, const Call& call, FunctionRef<std::vector<Tensor>()> run) {
   const auto [batch, other_batch, length] = call.sizes;
   const std::string context = text("{} at sizes {}, {}, {}", step, batch, other_batch, length);
@@ -55,7 +42,7 @@ void expect_results(std::string_view step, const Call& call, FunctionRef<std::ve
     const std::vector<Tensor> results = run();
     ASSERT_EQ(results.size(), call.expected.size()) << context;
     for (size_t i = 0; i < results.size(); ++i)
-      ASSERT_TRUE(close(results[i], call.expected[i])) << context << ", output " << i;
+      ASSERT_TRUE(close_where_finite(results[i], call.expected[i])) << context << ", output " << i;
   } catch (const Error& error) {
     FAIL() << context << ": " << error.what();
   }

@@ -1,6 +1,8 @@
 #include "runtime/cpu/image/convolution.h"
 
+#include "runtime/cpu/image/winograd_block.h"
 #include "runtime/cpu/operands.h"
+#include "runtime/tuning.h"
 
 namespace burnish::cpu {
 namespace {
@@ -19,7 +21,7 @@ class ConvolutionKernel : public Kernel {
   int64_t workspace_bytes(const KernelCall& call) const override {
     const Convolution convolution = operands_of(call);
     if (method_ == ConvolutionMethod::kStreamed) return streamed_workspace_bytes(convolution, call.pool.size());
-    const WinogradPlan plan = Winograd::plan(convolution, call.pool.size(), method_);
+    const WinogradPlan plan = Winograd::plan(convolution, call.pool.size(), method_for(call));
     return plan.size == 0 ? direct_workspace_bytes(convolution)
                           : Winograd::workspace_bytes(convolution, plan, call.pool.size());
   }
@@ -27,11 +29,21 @@ class ConvolutionKernel : public Kernel {
   void run(const KernelCall& call) const override {
     const Convolution convolution = operands_of(call);
     if (method_ == ConvolutionMethod::kStreamed) return convolve_streamed(convolution, call);
-    const WinogradPlan plan = Winograd::plan(convolution, call.pool.size(), method_);
+    const WinogradPlan plan = Winograd::plan(convolution, call.pool.size(), method_for(call));
     plan.size == 0 ? convolve_directly(convolution, call) : winograd_.convolve(convolution, plan, call);
   }
 
  private:
+  ConvolutionMethod method_for(const KernelCall& call) const {
+    // In the order of ConvolutionMethod.
+    constexpr std::array<std::string_view, 4> kVariants = {"estimated", "direct", "winograd-2", "winograd-4"};
+    Tuning* const tuning = Tuning::current();
+    if (tuning == nullptr || method_ != ConvolutionMethod::kFastest || !suits_winograd(filters_)) return method_;
+    const Extents& out = call.outputs[0].shape;
+    const std::string key = tuning->key_of("Convolution", out[0], {out[1], out[2], filters_.inputs(), out.back()}, DType::kFloat32);
+    return static_cast<ConvolutionMethod>(tuning->choose(key, kVariants));
+  }
+
   Convolution operands_of(const KernelCall& call) const {
     const TensorView& output = call.outputs[0];
     return {routines_,
