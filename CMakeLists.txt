@@ -68,6 +68,7 @@ add_layer(runtime USES ir)
 add_layer(compiler USES passes runtime)
 add_layer(pipelines USES runtime)
 add_layer(runners USES compiler formats)
+add_layer(capi USES runners pipelines)
 add_layer(measure USES runners pipelines)
 add_layer(workflow USES measure models targets)
 add_layer(flows USES workflow)
@@ -84,13 +85,25 @@ endfunction()
 
 file(GLOB gpu_kernels CONFIGURE_DEPENDS src/runtime/gpu/kernels/*.cl)
 embed_files(burnish_runtime gpu_kernels.inc ${gpu_kernels})
-set_source_files_properties(src/runtime/gpu/source.cpp PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_BINARY_DIR}/embedded")
+embed_files(burnish_workflow library_files.inc "${PROJECT_SOURCE_DIR}/src/capi/burnish.h"
+            "${PROJECT_SOURCE_DIR}/src/capi/burnish-config.cmake")
+set_source_files_properties(src/runtime/gpu/source.cpp src/workflow/compile/library.cpp
+                            PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_BINARY_DIR}/embedded")
 
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS BURNISH_VERSION="${PROJECT_VERSION}")
 
 add_executable(burnish src/cli/main.cpp)
 target_link_libraries(burnish PRIVATE burnish_cli)
-install(TARGETS burnish RUNTIME DESTINATION burnish/bin)
+
+# What `compile --emit library` copies from beside the executable. It is never unloaded, as a GPU's driver may not be.
+add_library(libburnish SHARED $<TARGET_OBJECTS:burnish_capi>)
+set(exports "${PROJECT_SOURCE_DIR}/src/capi/exports.map")
+set_target_properties(libburnish PROPERTIES OUTPUT_NAME burnish LINK_DEPENDS "${exports}")
+target_link_libraries(libburnish PRIVATE burnish_runners burnish_pipelines)
+target_link_options(libburnish PRIVATE "LINKER:--version-script=${exports}" LINKER:--gc-sections,--no-undefined,-z,nodelete
+                    $<$<CONFIG:Release>:-s>)
+add_dependencies(burnish libburnish)
+install(TARGETS burnish libburnish RUNTIME DESTINATION burnish/bin LIBRARY DESTINATION burnish/bin)
 
 if(BURNISH_PYTHON)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT

@@ -49,4 +49,4 @@ def _format_score(score: Score, result: Result) -> str:
 
 def _amount(value: float, unit: str) -> str:
     scale, shown = _SHOWN_UNITS[unit]
-    return f"{value * scale:>10,.1f} {shown}"
+    return f"{value * scale:>10,.{3 if unit == 's' and value < 0.01 else 1}f} {shown}"

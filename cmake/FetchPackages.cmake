@@ -7,6 +7,12 @@ function(fetch_packages prefix)
       return()
     endif()
   endif()
+  # What `make headers` left, for a machine with no network.
+  cmake_path(GET prefix FILENAME name)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/.headers/${name}")
+    file(COPY "${PROJECT_SOURCE_DIR}/.headers/${name}/" DESTINATION "${prefix}")
+    return()
+  endif()
   message(STATUS "Fetching from conda-forge: ${ARGN}")
   execute_process(COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/fetch_packages.py" "${prefix}"
                           ${ARGN} RESULT_VARIABLE fetch_failed)

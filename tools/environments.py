@@ -35,7 +35,7 @@ def python_of(name: str) -> Path:
     stamp = folder / "requirements.sha256"
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
-    with _locked(folder):
+    with locked(folder):
         if python.exists() and stamp.exists() and stamp.read_text() == digest:
             return python
         print(f"Setting up the {name} environment", file=sys.stderr)
@@ -56,7 +56,7 @@ def _install(python: Path, arguments: list[str]) -> None:
 def _uv() -> Path:
     folder = (ENVIRONMENTS / "uv").resolve()
     program = folder / "bin" / "uv"
-    with _locked(folder):
+    with locked(folder):
         if not program.exists():
             venv.create(folder, symlinks=True, with_pip=True)
             command = [str(folder / "bin" / "python"), "-m", "pip", "install", "--quiet", "uv"]
@@ -65,7 +65,7 @@ def _uv() -> Path:
 
 
 @contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "setup.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

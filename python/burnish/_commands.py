@@ -27,7 +27,7 @@ def export(model: PathLike, output: PathLike, **flags: object) -> dict[str, Any]
 
 
 def compile(model: PathLike, output: PathLike, **flags: object) -> dict[str, Any]:
-    """Writes the model as the engine file `output`."""
+    """Writes the model as the engine file `output`, or into that folder; with `emit="library"`, for C."""
     return _call("compile", {"model": model}, {"output": output, **flags})
 
 

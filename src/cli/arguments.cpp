@@ -38,6 +38,16 @@ void add_data_flags(CLI::App& app, const std::string& purpose, DataSource& data)
       ->needs("--data");
 }
 
+Take sweep(std::map<std::string, std::vector<int64_t>>& target) {
+  return [&target](const std::string& setting) {
+    const auto [name, list] = parse_setting(setting);
+    for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+      end = list.find(',', start);
+      target[name].push_back(parse_size(list.substr(start, end - start)));
+    }
+  };
+}
+
 void add_part_flag(CLI::App& app, std::string& part) {
   add(app, "--part", "NAME", "One part of a model that has several, such as unet", assign(part));
 }
@@ -84,7 +94,17 @@ void add_compile(CLI::App& root, Request& request) {
   add_model(app, kModelHelp, options.model);
   add(app, "-o,--output", "PATH", "A .burnish file, or a folder that gets the tokenizer too", assign(options.output))
       ->required();
-  add(app, "--device", "DEVICE", "Where the model will run: cpu", assign(options.target));
+  CompileOptions& extras = request.compile;
+  add(app, "--device", "DEVICE", "Where the model will run: cpu (default), cuda, hip or opencl", assign(extras.device));
+  add(app, "--arch", "ARCH", "The GPU, such as sm_90 or gfx90a (default: this machine's)", assign(options.arch));
+  add(app, "--emit", "WHAT",
+      "model (default), or library: with libburnish.so, burnish.h, a CMake package and example.c",
+      one_of({"model", "library"}, [&](const std::string& value) { extras.emits_library = value == "library"; }));
+  app.add_flag_callback("--encoders-only", [&] { options.encoders_only = true; }, "Take hidden states in place of ids");
+  app.add_flag_callback(
+      "--tune", [&] { extras.tunes = true; }, "Time the kernels' variants here, and keep the fastest");
+  add(app, "--workload", "NAME=N,...", "A dimension's sizes to tune at; may repeat", sweep(extras.sweep))
+      ->needs("--tune");
   add_engine_flags(app, options);
   add_build_flags(app, options);
 }
@@ -107,13 +127,7 @@ void add_bench(CLI::App& root, Request& request) {
   BenchOptions& options = request.bench;
   CLI::App& app = add_command(root, "bench", "Time models side by side", Command::kBench, request);
   add(app, "MODEL", "", text("{}. One or more", kModelHelp), append(options.models))->required()->allow_extra_args();
-  add(app, "--workload", "NAME=N,...", "A dimension's sizes to time at; may repeat", [&](const std::string& setting) {
-    const auto [name, list] = parse_setting(setting);
-    for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
-      end = list.find(',', start);
-      options.sweep[name].push_back(parse_size(list.substr(start, end - start)));
-    }
-  });
+  add(app, "--workload", "NAME=N,...", "A dimension's sizes to time at; may repeat", sweep(options.sweep));
   add_data_flags(app, "time with", options.data);
   app.add_flag_callback("--profile", [&] { options.session.profiling = true; }, "Give the time by operator too");
   add_part_flag(app, options.session.part);

@@ -7,6 +7,7 @@
 #include "flows/command/run.h"
 #include "workflow/bench.h"
 #include "workflow/cache/upkeep.h"
+#include "workflow/compile/options.h"
 #include "workflow/doctor.h"
 #include "workflow/export/flags.h"
 #include "workflow/generate.h"
@@ -48,6 +49,7 @@ struct Request {
   bool json = false;
   BuildOptions build;
   ExportFlags export_flags;
+  CompileOptions compile;
   InferOptions infer;
   GenerateOptions generate;
   BenchOptions bench;

@@ -15,6 +15,7 @@
 #include "cli/summaries.h"
 #include "runners/worker.h"
 #include "workflow/build.h"
+#include "workflow/compile/compile.h"
 #include "workflow/documents.h"
 #include "workflow/export/export.h"
 #include "workflow/lossy/methods.h"
@@ -56,7 +57,7 @@ Outcome dispatch(Host& host, const Request& request, Progress& progress, bool qu
     }
     case Request::Command::kCache: return {true, present(tend_cache(request.prune))};
     case Request::Command::kExport: return built(export_onnx(host, request.build, request.export_flags, progress));
-    case Request::Command::kCompile: return built(compile(host, request.build, progress));
+    case Request::Command::kCompile: return built(compile(host, request.build, request.compile, progress));
     case Request::Command::kInfer: return {true, present(infer(host, request.infer, progress))};
     case Request::Command::kGenerate: return {true, run_generate(host, request, progress, /*has_console=*/!quiet)};
     case Request::Command::kBench: return {true, present(bench(host, request.bench, progress))};

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "cli/terminal_text.h"
 #include "cli/written_text.h"
-#include "workflow/generation/options.h"
+#include "pipelines/tokens/options.h"
 
 namespace burnish {
 namespace {

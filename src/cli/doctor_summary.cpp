@@ -14,6 +14,14 @@ std::string state_of(const ProviderHealth& health, bool has_runtime) {
   return text("{}: {}", has_runtime ? "not in this build" : "missing", known->advice);
 }
 
+std::string state_of(const GpuHealth& health) {
+  if (!health.problem.empty()) return health.problem;
+  const std::string found = health.arch.empty() ? health.name : text("{}, {}", health.name, health.arch);
+  return health.compiler_problem.empty()
+             ? found
+             : text("{}; it runs only compiled files, as {}", found, health.compiler_problem);
+}
+
 }  // namespace
 
 std::string summary(const Diagnosis& diagnosis) {
@@ -29,8 +37,10 @@ std::string summary(const Diagnosis& diagnosis) {
   for (const ProviderHealth& health : diagnosis.providers) {
     providers.push_back({health.target.empty() ? "-" : health.target, health.provider, state_of(health, has_runtime)});
   }
+  std::vector<Row> devices = {{"engine device", "state"}, {"cpu", "works"}};
+  for (const GpuHealth& health : diagnosis.gpus) devices.push_back({health.device, state_of(health)});
   const std::vector<std::string> working = diagnosis.working_targets();
-  return text("{}\n{}\n", table(facts, "<<"), table(providers, "<<<")) +
+  return text("{}\n{}\n{}\n", table(facts, "<<"), table(devices, "<<"), table(providers, "<<<")) +
          line("ONNX files can be verified here for: {}.", working.empty() ? "no target" : join(working)) +
          line("Those for other targets are still written, and marked unverified. The engine needs no ONNX Runtime.");
 }

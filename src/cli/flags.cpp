@@ -96,7 +96,7 @@ void add_build_flags(CLI::App& app, BuildOptions& options) {
 
 void add_session_flags(CLI::App& app, SessionOptions& options) {
   add_model_flags(app, options);
-  add(app, "--device", "DEVICE", "Run on the engine, on this device: cpu", assign(options.device));
+  add(app, "--device", "DEVICE", "Run on the engine, on this device: cpu, cuda, hip or opencl", assign(options.device));
   add(app, "--provider", "NAME", "Run on ONNX Runtime, with this provider, such as cuda:1; repeat for fallbacks",
       [&](const std::string& name) { options.providers.push_back({name}); });
 }

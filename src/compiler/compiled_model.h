@@ -9,7 +9,8 @@ namespace burnish {
 class CompiledModel : public CallForms<CompiledGraph> {
  public:
   CompiledModel(const Graph& graph, Isa isa, bool fuse, ThreadPool& pool)
-      : CallForms(graph, fuse, [=, &pool](const Graph& form) { return std::make_unique<CompiledGraph>(form, isa, fuse, pool); }) {}
+      : CallForms(graph, fuse,
+                  [=, &pool](const Graph& form) { return std::make_unique<CompiledGraph>(form, isa, fuse, pool); }) {}
 
   /// `inputs` are as for `for_call`.
   CompiledGraph::Choice choose(std::span<const size_t> outputs, std::span<TensorView> inputs) {

@@ -75,7 +75,8 @@ class Groups {
     int64_t size;                    // At least that of its program.
   };
 
-  Groups(const Graph& graph, const Usage& usage, bool fuse, bool takes_halves) : graph_(graph), usage_(usage), fuse_(fuse), takes_halves_(takes_halves) {
+  Groups(const Graph& graph, const Usage& usage, bool fuse, bool takes_halves)
+      : graph_(graph), usage_(usage), fuse_(fuse), takes_halves_(takes_halves) {
     collect(graph.body);
   }
 

@@ -9,7 +9,8 @@
 namespace burnish {
 
 /// Replaces each group of element-wise nodes with one Elementwise node, which holds their program. A group has one
-/// result, and nothing else reads its other values. Without `fuse`, each node is a group. With `takes_halves`, nodes in float16 join groups too, and are rounded only at the end.
+/// result, and nothing else reads its other values. Without `fuse`, each node is a group. With `takes_halves`, nodes in
+/// float16 join groups too, and are rounded only at the end.
 Graph fuse_elementwise(const Graph& graph, bool fuse, bool takes_halves = false);
 
 /// Empty for any other node than those.

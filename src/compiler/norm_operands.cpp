@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-
 namespace burnish {
 namespace {
 
@@ -36,7 +35,8 @@ Values norm_operands(Rewriter& b, const Node& norm, size_t most_terms, FunctionR
   Values inputs = {b.mapped(norm.inputs[1]), b.mapped(norm.input(2))};
   for (const ValueId addend : addends_of(b, norm.inputs[0], most_terms, may_open)) {
     const Node* lookup = b.usage().sole_producer(addend, "Gather");
-    if (lookup != nullptr && lookup->attributes.integer("axis") == 0 && b.source().type(lookup->inputs[0]).rank() == 2) {
+    if (lookup != nullptr && lookup->attributes.integer("axis") == 0 &&
+        b.source().type(lookup->inputs[0]).rank() == 2) {
       inputs.insert(inputs.end(), {b.cast(b.mapped(lookup->inputs[1]), DType::kInt64), b.mapped(lookup->inputs[0])});
     } else {
       inputs.insert(inputs.end(), {ValueId::kNone, b.mapped(addend)});

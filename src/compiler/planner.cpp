@@ -186,7 +186,8 @@ class Planner {
     if (!added) return place->second;
     const ConstantPtr constant = graph_.constant(value);
     const bool is_lazy = weights_ == Weights::kLazy;
-    plan_.constants.push_back(is_lazy ? Tensor::borrow({constant->dtype(), constant->shape()}) : constant->materialize());
+    plan_.constants.push_back(is_lazy ? Tensor::borrow({constant->dtype(), constant->shape()})
+                                      : constant->materialize());
     if (is_lazy) plan_.weights.push_back(constant);
     return place->second;
   }

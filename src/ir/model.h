@@ -23,6 +23,9 @@ struct Part {
   std::vector<CachePair> caches;
 };
 
+/// The key of a model's metadata that holds its generation settings, as JSON.
+constexpr const char* kGenerationKey = "generation";
+
 struct Model {
   std::vector<Part> parts;
   /// What users of the model need besides its graphs, such as its task or generation settings.

@@ -69,7 +69,8 @@ class Tuner {
   // Another order of sums moves a result by its rounding, which a model in fp16 amplifies.
   bool gives_same_answers(const std::string& key) const {
     const double tolerance = key.contains(" float16 on ") ? 2e-2 : kLosslessTolerance / 2;
-    return std::ranges::equal(expected_, call(), [&](const Tensor& a, const Tensor& b) { return compare(a, b).error <= tolerance; });
+    return std::ranges::equal(expected_, call(),
+                              [&](const Tensor& a, const Tensor& b) { return compare(a, b).error <= tolerance; });
   }
 
   std::string best_of(const std::string& key, const Tuning::Choice& choice) {

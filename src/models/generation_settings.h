@@ -5,9 +5,6 @@
 
 namespace burnish {
 
-/// The key of a model's metadata that holds its `generation_settings`.
-constexpr const char* kGenerationKey = "generation";
-
 /// Whether a model of this task, by Optimum's name, may write tokens.
 bool generates(const std::string& task);
 

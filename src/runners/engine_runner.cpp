@@ -16,7 +16,8 @@ namespace burnish {
 namespace {
 
 std::string describe_cpu(int threads) {
-  return text("{}, {}, {} threads, Burnish {}", cpu_name(), best_isa(), threads > 0 ? threads : available_cores(), version());
+  return text("{}, {}, {} threads, Burnish {}", cpu_name(), best_isa(), threads > 0 ? threads : available_cores(),
+              version());
 }
 
 class CpuEngine : public EngineRunner {
@@ -61,17 +62,17 @@ class CpuEngine : public EngineRunner {
   mutable Callers<Caller> callers_;
 };
 
+const std::string& device_for(const Hints& hints, const EngineOptions& options) {
+  return options.device.empty() ? hints.device : options.device;
+}
+
 std::unique_ptr<Runner> open_part(const Model& model, const EngineOptions& options, const Artifact& origin) {
   const Graph& graph = model.part(options.part).graph;
-  const std::string& device = options.device.empty() ? origin.hints.device : options.device;
-  const std::optional<gpu::DeviceName> name = gpu::parse_device(device);
-  if (!name) return std::make_unique<CpuEngine>(graph, options, origin);
-  try {
-    gpu::open_device(*name);
-  } catch (const Error& error) {
-    fail("{}{}", error.what(), options.device.empty() ? "; the model was compiled for it, and also runs on the device cpu" : "");
-  }
-  return open_gpu_engine(graph, gpu::open_device(*name), device, origin);
+  const std::string& device = device_for(origin.hints, options);
+  check_device(origin.hints, options);
+  if (const auto name = gpu::parse_device(device))
+    return open_gpu_engine(graph, gpu::open_device(*name), device, origin);
+  return std::make_unique<CpuEngine>(graph, options, origin);
 }
 
 // What an operator that the engine has cannot take or give in this node. Empty if its types say nothing.
@@ -115,6 +116,15 @@ void check_has_one_part(const Model& model, const std::filesystem::path& origin)
   if (model.parts.size() < 2) return;
   fail("'{}' has several parts, so name one of them: {}", origin,
        join(model.parts | std::views::transform(&Part::name)));
+}
+
+void check_device(const Hints& hints, const EngineOptions& options) {
+  try {
+    if (const auto name = gpu::parse_device(device_for(hints, options))) gpu::open_device(*name);
+  } catch (const Error& error) {
+    if (!options.device.empty()) throw;
+    fail("{}; the model was compiled for it, and also runs on the device cpu", error.what());
+  }
 }
 
 std::unique_ptr<Runner> open_engine(const Model& model, const EngineOptions& options) {

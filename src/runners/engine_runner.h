@@ -11,6 +11,7 @@
 namespace burnish {
 
 struct Artifact;
+struct Hints;
 
 struct EngineOptions {
   /// Zero means one for each available core.
@@ -28,6 +29,9 @@ std::vector<std::string> missing_operators(const Graph& graph);
 
 /// Fails, listing the parts, when the model from `origin` has several.
 void check_has_one_part(const Model& model, const std::filesystem::path& origin);
+
+/// Fails where the device that a file with these hints would run on is not here.
+void check_device(const Hints& hints, const EngineOptions& options);
 
 /// Burnish's own engine. A graph from an ONNX file is simplified and raised as it loads.
 std::unique_ptr<Runner> open_engine(const Model& model, const EngineOptions& options = {});

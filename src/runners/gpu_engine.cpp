@@ -19,6 +19,12 @@ std::string describe(const gpu::Device::Facts& facts) {
   return text("{}, {}, kernels {}", facts.name, facts.target.api, gpu::kernels_version());
 }
 
+std::string warning_for(const GpuGraph& graph) {
+  if (graph.left_to_cpu().empty()) return "";
+  return text("the GPU has no kernel for these operators, so they run on the CPU, which is slow: {}",
+              join(graph.left_to_cpu()));
+}
+
 class GpuEngine : public EngineRunner {
  public:
   GpuEngine(const Graph& graph, gpu::Device& device, std::string name, const Artifact& origin)
@@ -31,18 +37,17 @@ class GpuEngine : public EngineRunner {
 
   std::string device() const override { return name_; }
 
-  std::string warning() const override {
-    const std::set<std::string>& operators = forms_.usual().left_to_cpu();
-    return operators.empty() ? "" : text("on {}, these operators run on the CPU, which is slow: {}", name_, join(operators));
-  }
+  std::string warning() const override { return warning_for(forms_.usual()); }
 
   // The caches stay on the device from one call to the next.
   std::unique_ptr<State> new_state(const StateOptions& options) const override {
     const auto context = std::make_shared<gpu::Context>(residence_, pool_);
-    const auto advance = [this, context](std::span<const NamedTensor> inputs, std::span<const std::string> names, Profile* profile) {
+    const auto advance = [this, context](std::span<const NamedTensor> inputs, std::span<const std::string> names,
+                                         Profile* profile) {
       signature().check(inputs);
       std::vector<size_t> outputs(names.size());
-      std::ranges::transform(names, outputs.begin(), [&](const std::string& name) { return signature().output_index(name); });
+      std::ranges::transform(names, outputs.begin(),
+                             [&](const std::string& name) { return signature().output_index(name); });
       return run_in(*context, inputs, outputs, profile, 1);
     };
     return passed_caches(*this, options, {advance, [context](const Tensor& cache) { return context->on_host(cache); }});
@@ -82,14 +87,17 @@ class GpuEngine : public EngineRunner {
 
 }  // namespace
 
-std::unique_ptr<EngineRunner> open_gpu_engine(const Graph& graph, gpu::Device& device, std::string name, const Artifact& origin) {
+std::unique_ptr<EngineRunner> open_gpu_engine(const Graph& graph, gpu::Device& device, std::string name,
+                                              const Artifact& origin) {
   return std::make_unique<GpuEngine>(graph, device, std::move(name), origin);
 }
 
-std::vector<gpu::Source> gpu_sources(const Graph& graph, const gpu::Target& target, const Tuning::Winners& winners) {
-  return compile_for(graph, target).usual().sources([&](const std::string& variant) {
+GpuNeeds gpu_needs(const Graph& graph, const gpu::Target& target, const Tuning::Winners& winners) {
+  const CallForms<GpuGraph> forms = compile_for(graph, target);
+  const auto wins = [&](const std::string& variant) {
     return std::ranges::count(winners | std::views::values, variant) > 0;
-  });
+  };
+  return {forms.usual().sources(wins), warning_for(forms.usual())};
 }
 
 }  // namespace burnish

@@ -139,9 +139,9 @@ void write_artifact(const Model& model, const std::filesystem::path& path, const
     parts.push_back({{"name", part.name}, {"caches", std::move(caches)}, {"graph", std::move(graph)}});
   }
   Json manifest = {{"written_by", version()},
-                         {"metadata", model.metadata},
-                         {"parts", std::move(parts)},
-                         {"weights", std::move(weights)}};
+                   {"metadata", model.metadata},
+                   {"parts", std::move(parts)},
+                   {"weights", std::move(weights)}};
   if (!hints.empty()) manifest["hints"] = write_hints(file, hints);
   const std::string characters = manifest.dump(-1, ' ', false, Json::error_handler_t::replace);
   const Trailer trailer{file.size(), std::ssize(characters), hash_text(characters)};

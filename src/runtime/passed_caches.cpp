@@ -38,7 +38,8 @@ class PassedCaches : public State {
       const Port& port = *std::ranges::find(runner_.signature().inputs, name, &Port::name);
       all.push_back({name, caches_.empty() ? empty_cache(port, inputs.front().tensor.shape[0]) : caches_[index]});
     }
-    const std::vector<Tensor> results = keeper_.run ? keeper_.run(all, outputs_, profile_) : runner_.run(all, outputs_, {.profile = profile_});
+    const std::vector<Tensor> results =
+        keeper_.run ? keeper_.run(all, outputs_, profile_) : runner_.run(all, outputs_, {.profile = profile_});
     last_ = last_position(results.front());
     caches_.assign(results.begin() + 1, results.end());
     return last_;

@@ -26,7 +26,8 @@ Tuning::Scope::Scope(Tuning& tuning) : earlier_(running) {
 
 Tuning::Scope::~Scope() { running = earlier_; }
 
-Tuning::Tuning(std::string device, const Winners& stored) : device_(std::move(device)), winners_(kept_winners(device_)) {
+Tuning::Tuning(std::string device, const Winners& stored)
+    : device_(std::move(device)), winners_(kept_winners(device_)) {
   for (const auto& entry : stored) {
     if (entry.first.ends_with(" on " + device_)) winners_.insert(entry);
   }

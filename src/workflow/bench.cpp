@@ -49,35 +49,10 @@ std::optional<Graph> graph_for_hints(const Source& source) {
 
 Entry open_entry(Host& host, const std::string& model, const BenchOptions& options, const SessionOptions& runtime,
                  Progress& progress) {
-  Session session = open_session(host, model, runtime);
-  if (!session.warning.empty()) progress.warn(session.warning);
-  const Signature signature = session.runner->signature();
-  const Source& source = session.source;
-  const bool has_settings = source.kind == Source::Kind::kOnnx ? has_usable_settings(source.folder, progress)
-                                                               : !has_foreign_tokenizer(source);
-  const std::optional<Graph> graph = signature.names_bind ? std::nullopt : graph_for_hints(source);
-  Samples samples(host, signature, has_settings ? source.folder : "", options.data, graph ? &*graph : nullptr);
-  Entry entry{model, std::move(session), counted_outputs(signature)};
-  const std::optional<std::string> part = options.data.empty() ? diffusion_part_like(signature) : std::nullopt;
-  for (const DimSizes& sizes : combinations(options.sweep)) {
-    if (part) {
-      const Signature named = signature_for_samples(signature, graph ? &*graph : nullptr);
-      const Rehearsal made_up = rehearse(host, entry.session.source.folder, {{*part, named}}, nullptr,
-                                         {.workloads = {{*part, sizes}}}, progress);
-      entry.workloads.push_back(samples.workload_of(made_up.calls.at(*part).workload));
-      continue;
-    }
-    if (options.data.empty() && attends_to_encoder(signature)) {
-      const Signature named = signature_for_samples(signature, graph ? &*graph : nullptr);
-      const Calls steps =
-          with_context("--workload", [&] { return made_up_steps(named, entry.session.source.folder, sizes); });
-      entry.workloads.push_back(samples.workload_of(steps.workload));
-      continue;
-    }
-    with_context("--workload", [&] { samples.workload(sizes); });
-    entry.workloads.push_back(
-        choose_workload(samples, sizes, signature.names_bind ? nullptr : entry.session.runner.get()));
-  }
+  Entry entry{model, open_session(host, model, runtime)};
+  if (!entry.session.warning.empty()) progress.warn(entry.session.warning);
+  entry.outputs = counted_outputs(entry.session.runner->signature());
+  entry.workloads = workloads_for(host, entry.session, options, progress);
   return entry;
 }
 
@@ -132,6 +107,37 @@ void time_point(const std::vector<Entry>& entries, size_t point, bool profiled, 
 }
 
 }  // namespace
+
+std::vector<Workload> workloads_for(Host& host, const Session& session, const BenchOptions& options,
+                                    Progress& progress) {
+  const Signature signature = session.runner->signature();
+  const Source& source = session.source;
+  const bool has_settings = source.kind == Source::Kind::kOnnx ? has_usable_settings(source.folder, progress)
+                                                               : !has_foreign_tokenizer(source);
+  const std::optional<Graph> graph = signature.names_bind ? std::nullopt : graph_for_hints(source);
+  Samples samples(host, signature, has_settings ? source.folder : "", options.data, graph ? &*graph : nullptr);
+  std::vector<Workload> workloads;
+  const std::optional<std::string> part = options.data.empty() ? diffusion_part_like(signature) : std::nullopt;
+  for (const DimSizes& sizes : combinations(options.sweep)) {
+    if (part) {
+      const Signature named = signature_for_samples(signature, graph ? &*graph : nullptr);
+      const Rehearsal made_up =
+          rehearse(host, session.source.folder, {{*part, named}}, nullptr, {.workloads = {{*part, sizes}}}, progress);
+      workloads.push_back(samples.workload_of(made_up.calls.at(*part).workload));
+      continue;
+    }
+    if (options.data.empty() && attends_to_encoder(signature)) {
+      const Signature named = signature_for_samples(signature, graph ? &*graph : nullptr);
+      const Calls steps =
+          with_context("--workload", [&] { return made_up_steps(named, session.source.folder, sizes); });
+      workloads.push_back(samples.workload_of(steps.workload));
+      continue;
+    }
+    with_context("--workload", [&] { samples.workload(sizes); });
+    workloads.push_back(choose_workload(samples, sizes, signature.names_bind ? nullptr : session.runner.get()));
+  }
+  return workloads;
+}
 
 Benchmark bench(Host& host, const BenchOptions& options, Progress& progress) {
   Benchmark benchmark{.environment = describe_environment(options.session.threads)};

@@ -43,6 +43,10 @@ struct Benchmark {
   Environment environment;
 };
 
+/// A call for each point of the options' sweep.
+std::vector<Workload> workloads_for(Host& host, const Session& session, const BenchOptions& options,
+                                    Progress& progress);
+
 /// Times the models in turns, in this process.
 Benchmark bench(Host& host, const BenchOptions& options, Progress& progress);
 

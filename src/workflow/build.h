@@ -1,7 +1,7 @@
 #pragma once
 
-// The commands that write a model. Each fails with an Error on bad input, and returns a report that is not `ok` when no
-// result passed its check. Either way, what was at the output stays as it was.
+// `optimize`. Like `export` and `compile`, it fails with an Error on bad input, and returns a report that is not `ok`
+// when no result passed its check. Either way, what was at the output stays as it was.
 #include "workflow/cache/cache.h"
 #include "workflow/subject.h"
 
@@ -9,8 +9,5 @@ namespace burnish {
 
 /// The fastest of several candidates, with the report.
 Report optimize(Host& host, const BuildOptions& options, const CacheOptions& cache, Progress& progress);
-
-/// The engine's file: the output itself where that ends in `.burnish`, else in a folder with the side files.
-Report compile(Host& host, const BuildOptions& options, Progress& progress);
 
 }  // namespace burnish

@@ -1,15 +1,10 @@
-// `compile`, and `export` of ONNX files: one candidate each, checked against the baseline on ONNX Runtime.
+// One candidate, checked against the baseline on ONNX Runtime.
 #include "workflow/convert.h"
 
 #include <algorithm>
 #include <array>
 
 #include "base/error.h"
-#include "base/hash.h"
-#include "base/interrupt.h"
-#include "base/mapped_file.h"
-#include "runtime/artifact_layout.h"
-#include "workflow/build.h"
 #include "workflow/checking.h"
 #include "workflow/diffusion/part_inputs.h"
 #include "workflow/diffusion/part_options.h"
@@ -127,33 +122,24 @@ Entrant make_engine(Host& host, const Subject& subject, Workshop& workshop, Repo
   return std::move(result);
 }
 
-Project prepare_for_engine(Host& host, const BuildOptions& options, Progress& progress) {
-  if (options.target != "cpu")
-    fail("'{}' is not a supported device of the engine; only cpu is, so far", options.target);
-  Project project = prepare_project(host, options, find_device(host, options.target), progress);
-  for (Subject& subject : project.parts) {
-    const std::string obstacle = engine_obstacle(subject.graph());
-    if (!obstacle.empty())
-      fail("cannot compile '{}': {}; `optimize` still gives it an ONNX result", options.model, obstacle);
-    look_for_patterns(subject);
-  }
-  return project;
-}
-
 Report convert_part(Form form, Host& host, const Subject& subject, OutputFolder& output, Progress& progress) {
   Report report = start_report(form == Form::kEngine ? "compile" : "export", subject);
   Workshop workshop(host, subject, output.scratch());
   Entrant result = form == Form::kEngine ? make_engine(host, subject, workshop, report, progress)
                                          : make_like_baseline(form, host, subject, workshop, report, progress);
+  if (const auto& gpu = subject.device.gpu; gpu && !gpu->absence.empty() && result.candidate.status == Status::kOk) {
+    report.notes.emplace_back("Its graph was checked on the CPU.");
+    result.drop(Status::kUnverified, gpu->absence);
+  }
   if (conclude_with(result, workshop, report, progress)) result.deliver(output, subject.place);
   report.candidates = {result.candidate};
   return report;
 }
 
-// Stages the model's files.
+}  // namespace
+
 Report convert(Form form, Host& host, const BuildOptions& options, Project& project, OutputFolder& output,
                Progress& progress) {
-  supply_probes(host, project, options, output.scratch(), progress);
   Report report = work_on_parts(project, options, output, progress, [&](const Subject& subject) {
     Report own = convert_part(form, host, subject, output, progress);
     fs::remove_all(output.scratch());
@@ -167,64 +153,19 @@ Report convert(Form form, Host& host, const BuildOptions& options, Project& proj
   return report;
 }
 
-// A damaged one will do, as compiling again is the cure for that.
-bool is_empty_or_artifact(const MappedFile& file) {
-  const auto magic = std::as_bytes(std::span(artifact_layout::kMagic));
-  return std::ranges::mismatch(file.bytes(), magic).in2 - magic.begin() == std::min(file.size(), std::ssize(magic));
-}
-
-void check_replaceable(const fs::path& file) {
-  if (file.filename() == kArtifactName && is_output_folder(file.parent_path())) {
-    fail("'{}' would not match the rest of the folder that Burnish wrote; name the folder, or another file", file);
-  }
-  if (!fs::exists(file) || (fs::is_regular_file(file) && is_empty_or_artifact(MappedFile(file)))) return;
-  fail("'{}' is in the way, and is not a file that Burnish wrote; move it, or choose another name", file);
-}
-
-Report compile_to_file(Host& host, const BuildOptions& options, Progress& progress) {
-  Project project = prepare_for_engine(host, options, progress);
-  const fs::path name = options.output.filename();
-  check_replaceable(options.output);
-  // Named after the file, so that others can be compiled into the same folder meanwhile.
-  const Staging staging(options.output.parent_path(), text(".burnish-{:x}", hash_text(name.native())), progress);
-  OutputFolder unpublished(staging.path(), progress);
-  Report report = convert(Form::kEngine, host, options, project, unpublished, progress);
-  if (!report.ok) return report;
-  check_interrupt();
-  fs::rename(unpublished.stage(kArtifactName), options.output);
-  report.files = {name};
-  for (Candidate& candidate : report.candidates) {
-    if (candidate.files.empty()) continue;
-    candidate.files = report.files;
-    for (Candidate& part : candidate.parts) part.files = report.files;
-  }
-  return report;
-}
-
-Report convert_to_folder(Form form, Host& host, const BuildOptions& options, Project& project, Progress& progress) {
-  OutputFolder output(options.output, progress);
-  if (form == Form::kEngine) {
-    stage_side_files(project, {kArtifactName}, {}, output);
-  } else {
-    stage_side_files(project, {}, std::array{fs::path(kOnnxName)}, output);
-  }
-  Report report = convert(form, host, options, project, output, progress);
-  if (!report.ok) return report;
+void publish(OutputFolder& output, Report& report) {
+  if (!report.ok) return;
   for (const fs::path& name : output.staged()) report.files.push_back(name);
   output.publish();
-  return report;
 }
-
-}  // namespace
 
 Report simplify_onnx(Host& host, const BuildOptions& options, Project& project, Progress& progress) {
-  return convert_to_folder(Form::kSimplifiedOnnx, host, options, project, progress);
-}
-
-Report compile(Host& host, const BuildOptions& options, Progress& progress) {
-  if (options.output.extension() == ".burnish") return compile_to_file(host, options, progress);
-  Project project = prepare_for_engine(host, options, progress);
-  return convert_to_folder(Form::kEngine, host, options, project, progress);
+  OutputFolder output(options.output, progress);
+  stage_side_files(project, {}, std::array{fs::path(kOnnxName)}, output);
+  supply_probes(host, project, options, output.scratch(), progress);
+  Report report = convert(Form::kSimplifiedOnnx, host, options, project, output, progress);
+  publish(output, report);
+  return report;
 }
 
 }  // namespace burnish

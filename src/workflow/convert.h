@@ -23,6 +23,13 @@ std::vector<Case> probes_for(Host& host, const Subject& subject, const Runner* b
 /// Makes `result` the report's one candidate. Returns whether it may be delivered.
 bool conclude_with(const Entrant& result, const Workshop& workshop, Report& report, Progress& progress);
 
+/// Stages the files of each part, which must have its probes.
+Report convert(Form form, Host& host, const BuildOptions& options, Project& project, OutputFolder& output,
+               Progress& progress);
+
+/// Publishes what is staged, and lists it in the report, if that is ok.
+void publish(OutputFolder& output, Report& report);
+
 /// `export` of ONNX files, each of which is checked against itself as it was given.
 Report simplify_onnx(Host& host, const BuildOptions& options, Project& project, Progress& progress);
 

@@ -6,10 +6,20 @@
 #include <string>
 
 #include "runners/ort_runner.h"
+#include "runtime/gpu/target.h"
 #include "targets/target.h"
 #include "workflow/host.h"
 
 namespace burnish {
+
+/// A GPU that the engine's file is for.
+struct EngineGpu {
+  /// As `--device` spelled it.
+  std::string name;
+  gpu::Target target;
+  /// Why it cannot run here. Empty when it can.
+  std::string absence;
+};
 
 struct Device {
   Target target;
@@ -17,6 +27,11 @@ struct Device {
   OrtProvider provider;
   /// Why the provider cannot run here, and what would bring it. Empty when it starts.
   std::string absence;
+  /// Absent where the engine runs on the CPU.
+  std::optional<EngineGpu> gpu;
+
+  /// Where engine files are run to check them.
+  std::string engine_device() const { return gpu && gpu->absence.empty() ? gpu->name : "cpu"; }
 };
 
 /// For a `--target`, which may be spelled as any provider is, or be `gpu`. A provider other than the CPU's is really

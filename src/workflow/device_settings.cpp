@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/json.h"
-#include "models/seq2seq/parts.h"
+#include "ir/seq2seq_parts.h"
 #include "runners/providers.h"
 #include "workflow/device.h"
 #include "workflow/source.h"

@@ -6,6 +6,7 @@
 #include "base/folder.h"
 #include "base/mapped_file.h"
 #include "runners/providers.h"
+#include "runtime/gpu/device.h"
 #include "workflow/device_trial.h"
 
 namespace burnish {
@@ -55,6 +56,25 @@ std::vector<std::string> examine_runtime(Diagnosis& diagnosis) {
   }
 }
 
+std::string problem_of(FunctionRef<void()> work) {
+  try {
+    work();
+    return "";
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+GpuHealth examine_gpu(gpu::Api api) {
+  GpuHealth health{to_string(api)};
+  health.problem = problem_of([&] {
+    const gpu::Device::Facts& facts = gpu::open_device({api}).facts();
+    std::tie(health.name, health.arch) = std::tie(facts.name, facts.target.arch);
+  });
+  health.compiler_problem = api == gpu::Api::kOpenCl ? "" : problem_of([&] { gpu::check_compiler(api); });
+  return health;
+}
+
 }  // namespace
 
 std::vector<std::string> Diagnosis::working_targets() const {
@@ -79,6 +99,7 @@ Diagnosis doctor(Host& host, const DoctorOptions& options, Progress& progress) {
     if (find_known_provider(provider) == nullptr && provider != kAzureProvider)
       examine(find_target("cpu"), "", provider);
   }
+  diagnosis.gpus = {examine_gpu(gpu::Api::kCuda), examine_gpu(gpu::Api::kHip), examine_gpu(gpu::Api::kOpenCl)};
   for (const std::string& warning : diagnosis.warnings) progress.warn(warning);
   return diagnosis;
 }

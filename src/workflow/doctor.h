@@ -25,6 +25,17 @@ struct ProviderHealth {
   std::string problem;
 };
 
+/// One of the engine's kinds of GPU.
+struct GpuHealth {
+  std::string device;
+  /// Of the first of its kind. Empty where there is none, or it has no such name.
+  std::string name;
+  std::string arch;
+  /// Why it cannot run here, and why its kernels cannot be compiled. Empty when they can.
+  std::string problem;
+  std::string compiler_problem;
+};
+
 struct Diagnosis {
   Environment environment;
   /// ONNX Runtime's. Empty when there is none.
@@ -35,6 +46,7 @@ struct Diagnosis {
   std::vector<std::string> packages;
   /// One for each target, and then the others that the runtime lists.
   std::vector<ProviderHealth> providers;
+  std::vector<GpuHealth> gpus;
   std::vector<std::string> warnings;
 
   /// Those whose files can be run, timed and verified on this machine.

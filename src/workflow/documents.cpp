@@ -164,6 +164,13 @@ std::string document(const Diagnosis& diagnosis) {
                                  {"works", health.problem.empty()},
                                  {"problem", or_null(health.problem)}});
   }
+  for (const GpuHealth& health : diagnosis.gpus) {
+    json["devices"].push_back({{"device", health.device},
+                               {"name", or_null(health.name)},
+                               {"arch", or_null(health.arch)},
+                               {"problem", or_null(health.problem)},
+                               {"compiler_problem", or_null(health.compiler_problem)}});
+  }
   json["targets"] = diagnosis.working_targets();
   json["warnings"] = diagnosis.warnings;
   return format_json(json);

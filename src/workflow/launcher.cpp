@@ -39,6 +39,7 @@ std::unique_ptr<Worker> Launcher::start(const RunnerSpec& spec) const {
 std::unique_ptr<Worker> Launcher::on_cpu(const fs::path& file, bool for_checking, const std::string& part) const {
   RunnerSpec spec = spec_for(file, for_checking);
   spec.engine.part = part;
+  spec.engine.device = device_.engine_device();
   return start(spec);
 }
 

@@ -19,7 +19,8 @@ class Launcher {
   const std::string& onnxruntime_version() const { return onnxruntime_version_; }
   const std::string& onnxruntime_problem() const { return onnxruntime_problem_; }
 
-  /// On the engine, or on ONNX Runtime's CPU provider. One `for_checking` opens quickly, and is not fit to be timed.
+  /// On the engine's device, or on ONNX Runtime's CPU provider. One `for_checking` opens quickly, and is not fit to be
+  /// timed.
   std::unique_ptr<Worker> on_cpu(const std::filesystem::path& file, bool for_checking,
                                  const std::string& part = "") const;
   /// An ONNX file on the job's target. It is emulated where that is absent, or for any `reason_to_emulate`.

@@ -19,6 +19,15 @@ namespace {
 
 constexpr std::string_view kPoolingPart = "pooling";
 
+EngineOptions engine_options(const SessionOptions& options) {
+  return {.threads = options.threads, .part = options.part, .device = options.device};
+}
+
+Session on_engine(const Source& source, std::unique_ptr<Runner> engine) {
+  std::string warning = engine_warning(*engine);
+  return {.source = source, .runner = std::move(engine), .warning = std::move(warning)};
+}
+
 Model build_sound_model(const Source& source, const SessionOptions& options) {
   Model model = read_model(source, options.task);
   if (options.part.empty()) check_has_one_part(model, source.path);
@@ -90,7 +99,7 @@ Session open_onnx_on_engine(Host& host, const Source& source, const SessionOptio
   const Model model = read_model(source);
   std::string obstacle = engine_obstacle(model.parts.front().graph);
   try {
-    if (obstacle.empty()) return {source, open_engine(model, {.threads = options.threads})};
+    if (obstacle.empty()) return on_engine(source, open_engine(model, engine_options(options)));
   } catch (const Error& error) {
     obstacle = text("the engine cannot compile it: {}", error.what());
   }
@@ -104,9 +113,7 @@ void check_options(const SessionOptions& options) {
   if (!options.device.empty() && !options.providers.empty()) {
     fail("a device asks for the engine and a provider for ONNX Runtime, so name only one of them");
   }
-  if (!options.device.empty() && options.device != "cpu") {
-    fail("the engine has no device '{}'; its devices are: cpu", options.device);
-  }
+  gpu::parse_device(options.device);
   if (options.threads < 0) fail("the number of threads cannot be {}", options.threads);
 }
 
@@ -147,14 +154,15 @@ Session open_session(Host& host, const Source& source, const SessionOptions& opt
     return open_on_onnxruntime(host, source, options);
   }
   if (is_onnx) return open_onnx_on_engine(host, source, options);
-  const EngineOptions engine{.threads = options.threads, .part = options.part};
-  if (source.kind == Source::Kind::kArtifact) return {source, open_engine(source.path, engine)};
-  return {source, open_engine(build_sound_model(source, options), engine)};
+  if (source.kind == Source::Kind::kArtifact)
+    return on_engine(source, open_engine(source.path, engine_options(options)));
+  return on_engine(source, open_engine(build_sound_model(source, options), engine_options(options)));
 }
 
 Session open_graph(Host& host, const Graph& graph, const SessionOptions& options) {
   if (options.providers.empty())
-    return {{}, open_engine(Model{.parts = {{.graph = graph}}}, {.threads = options.threads})};
+    return {{},
+            open_engine(Model{.parts = {{.graph = graph}}}, {.threads = options.threads, .device = options.device})};
   const OrtOptions ort = onnxruntime_options(host, options);
   check_installed(ort, "a provider");
   return open_as_plain_onnx(graph, ort);

@@ -65,7 +65,7 @@ struct Session {
   std::unique_ptr<Runner> runner;
   /// Holds a graph's ONNX form while it is profiled, for which ONNX Runtime loads it again.
   std::unique_ptr<TemporaryFolder> scratch;
-  /// Why it is not on the runtime that such a model usually gets; else empty.
+  /// Why it, or some of it, is not on the runtime or the device that such a model usually gets; else empty.
   std::string warning;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "ir/rewriter.h"
+#include "passes/drop_embeddings.h"
 #include "passes/fix_dimensions.h"
 #include "passes/outputs.h"
 #include "workflow/forms.h"
@@ -34,6 +35,15 @@ Graph zero_padded_outputs_of_onnx(const Subject& subject) {
     rewriter.output(graph.output_names[position], result);
   }
   return rewriter.finish();
+}
+
+void keep_only_encoders(Subject& subject) {
+  with_context("--encoders-only", [&] {
+    if (subject.graph().origin) fail("it needs a checkpoint, and '{}' comes from an ONNX file", subject.options.model);
+    if (subject.is_language_model() || !subject.place.empty())
+      fail("'{}' is not an encoder alone", subject.options.model);
+    subject.model = subject.with_graph(drop_embeddings(subject.graph(), kTokenMask));
+  });
 }
 
 void skip_padding(Subject& subject, Progress& progress) {
@@ -71,6 +81,7 @@ Model Subject::with_graph(Graph other) const {
 
 void apply_options(Subject& subject, Progress& progress) {
   const BuildOptions& options = subject.options;
+  if (options.encoders_only) keep_only_encoders(subject);
   const Graph& graph = subject.graph();
   const bool multi_label = metadata_of(subject.model, "problem_type") == "multi_label_classification";
   subject.outputs = output_roles(graph, metadata_of(subject.model, "task"), multi_label);

@@ -41,6 +41,8 @@ struct BuildOptions {
   int64_t max_memory = 0;
   bool check = true;
   bool skip_padding = false;
+  /// The model takes hidden states in place of ids.
+  bool encoders_only = false;
 };
 
 class SharedLayers;

@@ -5,8 +5,8 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "ir/seq2seq_parts.h"
 #include "models/diffusion/parts.h"
-#include "models/seq2seq/parts.h"
 #include "workflow/diffusion/part_inputs.h"
 #include "workflow/diffusion/rehearsal.h"
 #include "workflow/input_hints.h"

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "base/format.h"
-#include "models/seq2seq/parts.h"
+#include "ir/seq2seq_parts.h"
 #include "passes/share_weights.h"
 #include "runtime/artifact.h"
 #include "workflow/lossy/methods.h"

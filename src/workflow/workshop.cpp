@@ -143,7 +143,8 @@ void Workshop::write(Entrant& entrant, const Graph& graph) {
   entrant.files.clear();
   Candidate& candidate = entrant.candidate;
   if (entrant.form == Form::kEngine) {
-    write_artifact(lay_out_weights(subject_.with_graph(graph)), folder / kArtifactName);
+    const Model model = subject_.with_graph(graph);
+    write_artifact(subject_.device.gpu ? model : lay_out_weights(model), folder / kArtifactName);
     entrant.files = {folder / kArtifactName};
     candidate.nodes = node_count(graph);
   } else {

@@ -38,8 +38,9 @@ class Sides {
       const TensorType& type = graph_.type(output);
       return type.shape && element_count(*type.shape).value().value_or(kMaxContents + 1) <= kMaxContents;
     };
-    const bool settles = node.is("Shape") || node.is("Size") ||
-                         (node.definition->kind != Operator::Kind::kRandom && std::ranges::all_of(node.inputs, is_settled));
+    const bool settles =
+        node.is("Shape") || node.is("Size") ||
+        (node.definition->kind != Operator::Kind::kRandom && std::ranges::all_of(node.inputs, is_settled));
     const bool host_has_it = node.definition->reference != nullptr || !program_of(node).empty();
     if (!settles || !host_has_it || !std::ranges::all_of(node.outputs, is_small)) {
       if (auto kernel = make_gpu_kernel(graph_, node, target_)) return kernel;

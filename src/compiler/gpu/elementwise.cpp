@@ -29,9 +29,12 @@ std::vector<Stretch> stretches_of(const Shape& result, const std::vector<Shape>&
     std::vector<Spread> spreads(inputs.size());
     std::ranges::transform(inputs, spreads.begin(), [&](const Shape& input) {
       const int64_t own = axis - std::ssize(result) + std::ssize(input);
-      return own < 0 || input[own] == 1 ? Spread::kRepeated : input[own] == result[axis] ? Spread::kAlong : Spread::kEither;
+      return own < 0 || input[own] == 1   ? Spread::kRepeated
+             : input[own] == result[axis] ? Spread::kAlong
+                                          : Spread::kEither;
     });
-    if (!stretches.empty() && stretches.back().spreads == spreads && std::ranges::count(spreads, Spread::kEither) == 0) {
+    if (!stretches.empty() && stretches.back().spreads == spreads &&
+        std::ranges::count(spreads, Spread::kEither) == 0) {
       stretches.back().end = axis + 1;
     } else {
       stretches.push_back({axis, axis + 1, std::move(spreads)});
@@ -85,16 +88,20 @@ KERNEL run({1}) {{
   }}
   *(GLOBAL Out*)(out + first) = results;
 }}
-)", types, parameters, run_, loads, picks, statements);
+)",
+                types, parameters, run_, loads, picks, statements);
   }
 
   void enqueue(const gpu::Call& call, const gpu::Source& source) const {
     const gpu::Operand& out = call.outputs[0];
     gpu::Arguments arguments = {out.buffer, out.count()};
-    for (const Stretch& stretch : stretches_ | std::views::reverse) arguments.emplace_back(out.shape.count(stretch.first, stretch.end));
+    for (const Stretch& stretch : stretches_ | std::views::reverse)
+      arguments.emplace_back(out.shape.count(stretch.first, stretch.end));
     for (size_t i = 0; i < call.inputs.size(); ++i) {
       const Extents& shape = call.inputs[i].shape;
-      const auto from = [&](int64_t axis) { return shape.count(std::max<int64_t>(axis - out.shape.rank() + shape.rank(), 0), shape.rank()); };
+      const auto from = [&](int64_t axis) {
+        return shape.count(std::max<int64_t>(axis - out.shape.rank() + shape.rank(), 0), shape.rank());
+      };
       arguments.emplace_back(call.inputs[i].buffer);
       for (size_t s = 0; s < stretches_.size(); ++s) {
         const int64_t inner = from(stretches_[s].end);
@@ -106,7 +113,8 @@ KERNEL run({1}) {{
 
  private:
   static std::string run_type(const std::string& name, DType dtype, int run) {
-    return text("typedef struct ALIGNED({}) {{ {} at[{}]; }} {};\n", std::min<int64_t>(byte_size(dtype, run), 16), gpu::type_name(dtype), run, name);
+    return text("typedef struct ALIGNED({}) {{ {} at[{}]; }} {};\n", std::min<int64_t>(byte_size(dtype, run), 16),
+                gpu::type_name(dtype), run, name);
   }
 
   bool is_whole(size_t input) const {
@@ -136,8 +144,9 @@ std::unique_ptr<Kernel> make_gpu_elementwise(const Graph& graph, const Node& nod
   const Sweep sweep(result.dims(), shapes);
   const std::optional<std::string> statements = spell_statements(program, dtypes);
   if (!statements || sweep.most_arguments(dtypes.size()) > kMostArguments) return nullptr;
-  return gpu::simple_kernel({{.generated = sweep.source(result.dtype, dtypes, *statements)}},
-                            [sweep](const gpu::Call& call, std::span<const gpu::Source> sources) { sweep.enqueue(call, sources[0]); });
+  return gpu::simple_kernel(
+      {{.generated = sweep.source(result.dtype, dtypes, *statements)}},
+      [sweep](const gpu::Call& call, std::span<const gpu::Source> sources) { sweep.enqueue(call, sources[0]); });
 }
 
 }  // namespace burnish

@@ -38,14 +38,19 @@ gpu::Epilogue epilogue_of(const Attributes& attributes) {
 class Maker {
  public:
   Maker(const Graph& graph, const Node& node, const gpu::Target& target)
-      : graph_(graph), node_(node), attributes_(node.attributes), target_(target), dtype_(graph.type(node.output()).dtype) {}
+      : graph_(graph),
+        node_(node),
+        attributes_(node.attributes),
+        target_(target),
+        dtype_(graph.type(node.output()).dtype) {}
 
   std::unique_ptr<Kernel> for_own_operator() const {
     if (node_.definition == &gpu_ops::product()) return gpu::make_product(target_, product_settings());
     if (image_ops::is_convolution(node_)) return convolution();
     if (node_.definition == &gpu_ops::attention()) return attention();
     if (node_.definition == &gpu_ops::norm()) {
-      return gpu::make_norm({type(0).dtype, dtype_, type(0).fixed(0), node_.inputs.size() / 2 - 1, type(1).present(), attributes_.real("epsilon")});
+      return gpu::make_norm({type(0).dtype, dtype_, type(0).fixed(0), node_.inputs.size() / 2 - 1, type(1).present(),
+                             attributes_.real("epsilon")});
     }
     if (node_.definition == &image_ops::group_norm()) {
       return gpu::make_group_norm(dtype_, attributes_.integer("groups"), attributes_.real("epsilon"), flag("silu"));
@@ -108,10 +113,12 @@ class Maker {
   }
 
   std::unique_ptr<Kernel> attention() const {
-    const ops::HeadSizes sizes{attributes_.integer("heads"), attributes_.integer("kv_heads"), attributes_.integer("key_size"), attributes_.integer("value_size")};
-    return gpu::make_attention(target_, {dtype_, sizes, attributes_.integers("starts"), attributes_.real("scale"),
-                                         attributes_.real("mask_fill"), flag("causal"), ops::softmax_guard(attributes_),
-                                         type(ops::kDistanceBias).present(), type(ops::kBias).present(), type(ops::kGate).present()});
+    const ops::HeadSizes sizes{attributes_.integer("heads"), attributes_.integer("kv_heads"),
+                               attributes_.integer("key_size"), attributes_.integer("value_size")};
+    return gpu::make_attention(
+        target_, {dtype_, sizes, attributes_.integers("starts"), attributes_.real("scale"),
+                  attributes_.real("mask_fill"), flag("causal"), ops::softmax_guard(attributes_),
+                  type(ops::kDistanceBias).present(), type(ops::kBias).present(), type(ops::kGate).present()});
   }
 
   bool indexes_whole_lines() const {

@@ -49,20 +49,28 @@ Attributes attention_attributes() {
 }  // namespace
 
 const Operator& product() {
-  static const Operator kDefinition{.name = "Product", .min_inputs = 2, .max_inputs = 4,
-                                    .attributes = image_ops::with_epilogue({}, {}), .infer = infer_product};
+  static const Operator kDefinition{.name = "Product",
+                                    .min_inputs = 2,
+                                    .max_inputs = 4,
+                                    .attributes = image_ops::with_epilogue({}, {}),
+                                    .infer = infer_product};
   return kDefinition;
 }
 
 const Operator& attention() {
-  static const Operator kDefinition{.name = "TiledAttention", .min_inputs = 3, .max_inputs = ops::kAttentionInputs,
-                                    .attributes = attention_attributes(), .infer = infer_attention};
+  static const Operator kDefinition{.name = "TiledAttention",
+                                    .min_inputs = 3,
+                                    .max_inputs = ops::kAttentionInputs,
+                                    .attributes = attention_attributes(),
+                                    .infer = infer_attention};
   return kDefinition;
 }
 
 const Operator& norm() {
-  static const Operator kDefinition{.name = "RowNorm", .max_inputs = Operator::kVariadic,
-                                    .attributes = {{"epsilon", 0.0F}, {"to", 0}}, .infer = infer_norm};
+  static const Operator kDefinition{.name = "RowNorm",
+                                    .max_inputs = Operator::kVariadic,
+                                    .attributes = {{"epsilon", 0.0F}, {"to", 0}},
+                                    .infer = infer_norm};
   return kDefinition;
 }
 

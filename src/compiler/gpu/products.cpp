@@ -32,7 +32,9 @@ class ProductLowering {
     if (node.is("Linear")) return b_.node(gpu_ops::product(), b_.mapped(node.inputs))[0];
     if (node.is("Attention")) return attend(node);
     if (!node.is("MatMul") && !node.is("Gemm")) return kNone;
-    const auto suits = [&](ValueId value) { return gpu::is_device_float(graph_.type(value).dtype) && graph_.type(value).shape; };
+    const auto suits = [&](ValueId value) {
+      return gpu::is_device_float(graph_.type(value).dtype) && graph_.type(value).shape;
+    };
     if (!suits(node.inputs[0]) || !suits(node.inputs[1]) || !suits(node.output())) return kNone;
     return node.is("Gemm") ? general_product(node) : multiply(node.inputs[0], node.inputs[1]);
   }
@@ -59,7 +61,8 @@ class ProductLowering {
   ValueId multiply(ValueId left, ValueId right) {
     const bool left_is_vector = graph_.type(left).rank() == 1;
     const bool right_is_vector = graph_.type(right).rank() == 1;
-    const ValueId product = b_.node(gpu_ops::product(), {left_is_vector ? b_.unsqueeze(b_.mapped(left), {0}) : b_.mapped(left),
+    const ValueId product =
+        b_.node(gpu_ops::product(), {left_is_vector ? b_.unsqueeze(b_.mapped(left), {0}) : b_.mapped(left),
                                      right_is_vector ? b_.unsqueeze(b_.mapped(right), {0}) : turned(right)})[0];
     Integers added;
     if (left_is_vector) added.push_back(-2);
@@ -70,18 +73,22 @@ class ProductLowering {
   ValueId general_product(const Node& gemm) {
     const Attributes& attributes = gemm.attributes;
     const auto times = [&](ValueId value, std::string_view name) {
-      return attributes.real(name) == 1 ? value : b_.op("Mul", {value, b_.scalar(attributes.real(name), b_.type(value).dtype)});
+      return attributes.real(name) == 1 ? value
+                                        : b_.op("Mul", {value, b_.scalar(attributes.real(name), b_.type(value).dtype)});
     };
     const ValueId left = attributes.integer("transA") != 0 ? turned(gemm.inputs[0]) : b_.mapped(gemm.inputs[0]);
     const ValueId right = attributes.integer("transB") != 0 ? b_.mapped(gemm.inputs[1]) : turned(gemm.inputs[1]);
     const ValueId product = times(b_.node(gpu_ops::product(), {left, right})[0], "alpha");
-    return gemm.input(2) == kNone || attributes.real("beta") == 0 ? product : b_.op("Add", {product, times(b_.mapped(gemm.inputs[2]), "beta")});
+    return gemm.input(2) == kNone || attributes.real("beta") == 0
+               ? product
+               : b_.op("Add", {product, times(b_.mapped(gemm.inputs[2]), "beta")});
   }
 
   // Null unless `value` comes from a Linear with constants, and nothing else reads it.
   const Node* projection_of(ValueId value) const {
     const Node* linear = b_.usage().sole_producer(value, "Linear");
-    const bool is_settled = linear != nullptr && graph_.constant(linear->inputs[1]) && (linear->input(2) == kNone || graph_.constant(linear->input(2)));
+    const bool is_settled = linear != nullptr && graph_.constant(linear->inputs[1]) &&
+                            (linear->input(2) == kNone || graph_.constant(linear->input(2)));
     return is_settled ? linear : nullptr;
   }
 
@@ -106,12 +113,15 @@ class ProductLowering {
     std::vector<size_t> operands;
     for (const size_t operand : {ops::kQuery, ops::kKey, ops::kValue}) {
       const Node* linear = projection_of(attention.inputs[operand]);
-      if (key == nullptr || linear == nullptr || linear->inputs[0] != key->inputs[0] || graph_.type(linear->output()).rank() != 3) continue;
+      if (key == nullptr || linear == nullptr || linear->inputs[0] != key->inputs[0] ||
+          graph_.type(linear->output()).rank() != 3)
+        continue;
       linears.push_back(linear);
       operands.push_back(operand);
     }
     if (linears.size() < 2) return starts;
-    const ValueId all = b_.node(gpu_ops::product(), {b_.mapped(key->inputs[0]), joined(linears, 1), joined(linears, 2)})[0];
+    const ValueId all =
+        b_.node(gpu_ops::product(), {b_.mapped(key->inputs[0]), joined(linears, 1), joined(linears, 2)})[0];
     for (int64_t column = 0; const size_t operand : operands) {
       inputs[operand] = all;
       starts[operand] = std::exchange(column, column + graph_.type(attention.inputs[operand]).fixed(-1));

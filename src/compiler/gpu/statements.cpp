@@ -11,7 +11,8 @@ namespace {
 using enum cpu::Opcode;
 
 bool is_supported(DType dtype) {
-  return gpu::is_device_float(dtype) || dtype == DType::kInt64 || dtype == DType::kInt32 || dtype == DType::kBool || dtype == DType::kUint8;
+  return gpu::is_device_float(dtype) || dtype == DType::kInt64 || dtype == DType::kInt32 || dtype == DType::kBool ||
+         dtype == DType::kUint8;
 }
 
 std::string cast(DType from, DType to) {
@@ -21,7 +22,8 @@ std::string cast(DType from, DType to) {
   if (from != DType::kFloat32 || to == from) return "{0}";
   // It saturates, and NaN becomes zero.
   const std::string largest = to == DType::kInt64 ? "0x7FFFFFFFFFFFFFFFL" : "0x7FFFFFFF";
-  return text("{{0}} != {{0}} ? 0 : {{0}} >= (float){0} ? {0} : {{0}} <= -(float){0} ? -{0} - 1 : ({1}){{0}}", largest, gpu::type_name(to));
+  return text("{{0}} != {{0}} ? 0 : {{0}} >= (float){0} ? {0} : {{0}} <= -(float){0} ? -{0} - 1 : ({1}){{0}}", largest,
+              gpu::type_name(to));
 }
 
 // Where integers differ from floats: they wrap, and their divisors are positive.
@@ -90,7 +92,9 @@ std::string expression_for(const cpu::Instruction& instruction) {
 std::optional<std::string> spell_statements(const cpu::Program& program, std::span<const DType> inputs) {
   if (!std::ranges::all_of(inputs, is_supported)) return std::nullopt;
   const auto name_of = [&](cpu::Instruction::Operand operand) {
-    return operand < 0 ? text("in_{}", ~operand) : operand + 1 == std::ssize(program) ? "result" : text("value_{}", operand);
+    return operand < 0                          ? text("in_{}", ~operand)
+           : operand + 1 == std::ssize(program) ? "result"
+                                                : text("value_{}", operand);
   };
   std::string statements;
   for (cpu::Instruction::Operand place = 0; const cpu::Instruction& instruction : program) {

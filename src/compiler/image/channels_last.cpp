@@ -85,7 +85,8 @@ class Layout {
 }  // namespace
 
 bool moves_window(const Graph& graph, const Node& node) {
-  if (!is_onnx_convolution(node) && !is_global_pool(node) && !node.is("MaxPool") && !node.is("AveragePool")) return false;
+  if (!is_onnx_convolution(node) && !is_global_pool(node) && !node.is("MaxPool") && !node.is("AveragePool"))
+    return false;
   // Without a shape, the operator's rule has not accepted the inputs.
   const TensorType& result = graph.type(node.output());
   if (!result.shape || node.outputs.size() > 1) return false;

@@ -10,7 +10,8 @@ namespace burnish {
 namespace {
 
 bool has_image_kernel(const Graph& graph, const Node& node) {
-  return is_byte_convolution(graph, node) || (moves_window(graph, node) && graph.type(node.output()).dtype == DType::kFloat32);
+  return is_byte_convolution(graph, node) ||
+         (moves_window(graph, node) && graph.type(node.output()).dtype == DType::kFloat32);
 }
 
 Extents weights_shape(const Graph& graph, const Node& convolution) {
@@ -25,7 +26,8 @@ bool is_pointwise(const cpu::FilterLayout& filters, const cpu::ImageRoutines& ro
 
 class ImageLowering {
  public:
-  ImageLowering(Rewriter& b, Isa isa, bool fuse) : graph_(b.source()), routines_(cpu::image_routines_for(isa)), fuse_(fuse), b_(b) {}
+  ImageLowering(Rewriter& b, Isa isa, bool fuse)
+      : graph_(b.source()), routines_(cpu::image_routines_for(isa)), fuse_(fuse), b_(b) {}
 
   ValueId lower(const Node& node, ValueId x) {
     if (node.is("ConvInteger")) return convolve_integers(node, x);
@@ -106,7 +108,8 @@ Graph lower_images(const Graph& graph, Isa isa, bool fuse) {
   if (!has_images) return graph;
   Rewriter b(graph);
   ImageLowering lowering(b, isa, fuse);
-  const Graph lowered = with_channels_last(b, &has_image_kernel, [&](const Node& node, ValueId x) { return lowering.lower(node, x); });
+  const Graph lowered =
+      with_channels_last(b, &has_image_kernel, [&](const Node& node, ValueId x) { return lowering.lower(node, x); });
   return fuse ? fuse_epilogues(has_norms ? fuse_group_norms(lowered) : lowered, &image_ops::is_convolution) : lowered;
 }
 

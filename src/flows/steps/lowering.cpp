@@ -7,7 +7,7 @@
 #include "passes/raise_linears.h"
 #include "targets/lower.h"
 #include "targets/refused.h"
-#include "workflow/lossy/onnx_half.h"
+#include "workflow/lossy/half_method.h"
 #include "workflow/lossy/plain_form.h"
 #include "workflow/obstacles.h"
 

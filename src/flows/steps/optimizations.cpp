@@ -11,7 +11,7 @@ Field all_options(const BuildOptions& options) {
   // The first few are the input model's and the workflow's own.
   const auto& [model, output, revision, task, adapter, target, arch, precision, onnx_form, calibration, keep_io_types,
                keep_operators, keep_nodes, data, max_loss, shape, workload, threads, timeout_seconds, max_memory, check,
-               skip_padding] = options;
+               skip_padding, encoders_only] = options;
   Field limits = Field::object();
   for (const LossLimit& limit : max_loss) limits.set(limit.output, limit.loss);
   return Field::object({{"target", target},

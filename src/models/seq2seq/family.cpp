@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <limits>
 
+#include "ir/seq2seq_parts.h"
 #include "models/architecture.h"
 #include "models/axes.h"
 #include "models/sentence_steps.h"
-#include "models/seq2seq/parts.h"
 
 namespace burnish::models {
 namespace seq2seq {

@@ -4,8 +4,8 @@
 
 #include "ir/caches.h"
 #include "ir/ops/attention.h"
+#include "ir/seq2seq_parts.h"
 #include "models/axes.h"
-#include "models/seq2seq/parts.h"
 
 namespace burnish::models::seq2seq {
 namespace {

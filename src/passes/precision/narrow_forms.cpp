@@ -73,7 +73,8 @@ std::optional<NarrowForm> narrow_form_of(const Node& node, DType dtype) {
   if (node.is("LayerNormalization")) return NarrowForm{kFirstWithLayerNormalization, kAll, true};
   // Its gamma and beta stay float32, as the kernel of CUDA and ROCm reads no other type.
   if (node.is("com.microsoft.GroupNorm")) return NarrowForm{0, 1, true};
-  if (is_among(node, kFusedOperators)) return NarrowForm{0, kAll, true};
+  if (is_among(node, kFusedOperators) || is_among(node, "Attention GroupNorm LayerNorm Linear RMSNorm Silu"))
+    return NarrowForm{0, kAll, true};
   const auto* row = std::ranges::find_if(kRows, [&](const Row& each) { return is_among(node, each.operators); });
   if (row == std::end(kRows)) return std::nullopt;
   return NarrowForm{dtype == DType::kFloat16 ? row->float16 : row->bfloat16, row->shared};
@@ -98,7 +99,7 @@ bool is_among(const Node& node, std::string_view names) {
 
 bool is_product(const Node& node) {
   return is_among(node,
-                  "Conv ConvTranspose Einsum GRU Gemm GroupedMatMul LSTM MatMul RNN ai.onnx.Attention "
+                  "Attention Conv ConvTranspose Einsum GRU Gemm GroupedMatMul LSTM Linear MatMul RNN ai.onnx.Attention "
                   "com.microsoft.Attention com.microsoft.MultiHeadAttention com.microsoft.NhwcConv");
 }
 

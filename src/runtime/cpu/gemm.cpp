@@ -39,9 +39,12 @@ class Gemm : public Kernel {
     constexpr std::array<std::string_view, 4> kVariants = {"usual", "shallow", "short", "short-shallow"};
     Tuning* const tuning = Tuning::current();
     if (tuning == nullptr || panels_.reads_encoded()) return {};
-    const std::string key = tuning->key_of(gated() ? "GatedProduct" : "Product", rows, {panels_.count() * panels_.width(), panels_.depth()}, panels_.settings().weight_type);
+    const std::string key =
+        tuning->key_of(gated() ? "GatedProduct" : "Product", rows, {panels_.count() * panels_.width(), panels_.depth()},
+                       panels_.settings().weight_type);
     const size_t variant = tuning->choose(key, kVariants);
-    return {variant >= 2 ? kGemmBlockRows / 2 : kGemmBlockRows, variant % 2 == 1 ? kGemmChunkDepth / 3 : kGemmChunkDepth};
+    return {variant >= 2 ? kGemmBlockRows / 2 : kGemmBlockRows,
+            variant % 2 == 1 ? kGemmChunkDepth / 3 : kGemmChunkDepth};
   }
 
   const std::optional<RowEncoder>& encoder() const { return panels_.settings().writes; }

@@ -54,7 +54,8 @@ class Attention : public TiledKernel {
     Source source = tiled_source(block.form, settings_.dtype, whole_chunks, {"attention"});
     const int64_t key_panels = ceil_div(bytes(key_size), 128);
     const int64_t value_panels = ceil_div(bytes(value_size), 128);
-    const int64_t rows = std::max(key_panels, value_panels) * 16 * block.teams + (key_panels + value_panels) * 2 * block.keys;
+    const int64_t rows =
+        std::max(key_panels, value_panels) * 16 * block.teams + (key_panels + value_panels) * 2 * block.keys;
     source.threads = block.teams * team_lanes(block.form);
     source.shared_bytes = static_cast<int>(rows * 128 + 2 * block.keys * int64_t{sizeof(float)});
     source.define("TEAMS", block.teams).define("KEYS", block.keys).define("TILE_STEP", block.form == kWgmma ? 4 : 1);
@@ -88,19 +89,22 @@ class Attention : public TiledKernel {
     const Extents scores = {call.outputs[0].shape[0], sizes.heads, length_of(inputs[kQuery]), length_of(inputs[kKey])};
     Arguments arguments;
     for (const Operand& input : inputs) arguments.emplace_back(input.buffer);
-    arguments.insert(arguments.end(), {call.outputs[0].buffer, scores[2], scores[3], sizes.heads, sizes.heads / sizes.kv_heads});
+    arguments.insert(arguments.end(),
+                     {call.outputs[0].buffer, scores[2], scores[3], sizes.heads, sizes.heads / sizes.kv_heads});
     for (const size_t input : {kQuery, kKey, kValue}) {
       const Extents& shape = inputs[input].shape;
       const int64_t head = shape.rank() == 4 ? shape.count(2, 4) : input == kValue ? sizes.value_size : sizes.key_size;
-      arguments.insert(arguments.end(), {shape[0] == 1 ? 0 : shape.count(1, shape.rank()), head, shape.back(), settings_.starts[input]});
+      arguments.insert(arguments.end(),
+                       {shape[0] == 1 ? 0 : shape.count(1, shape.rank()), head, shape.back(), settings_.starts[input]});
     }
     for (const size_t input : {kBias, kGate}) {
       std::ranges::copy(ops::broadcast_strides(inputs[input].shape, scores), std::back_inserter(arguments));
     }
     const Operand& mask = inputs[kKeyMask];
     const Operand& distances = inputs[kDistanceBias];
-    arguments.insert(arguments.end(), {mask.present() && mask.shape[0] > 1 ? scores[3] : 0, distances.present() ? distances.shape[1] / 2 : 0,
-                                       settings_.causal, settings_.scale, settings_.mask_fill});
+    arguments.insert(arguments.end(), {mask.present() && mask.shape[0] > 1 ? scores[3] : 0,
+                                       distances.present() ? distances.shape[1] / 2 : 0, settings_.causal,
+                                       settings_.scale, settings_.mask_fill});
     call.queue.launch(variant.source, grid_of(call).blocks(variant), std::move(arguments));
   }
 
@@ -113,7 +117,10 @@ class Attention : public TiledKernel {
       shape[0] = 1;
       shape[shape.rank() - 2] = input == kQuery ? kQueries : kKeys;
     }
-    shapes.insert(shapes.end(), {{1, kKeys}, call.inputs[kDistanceBias].shape, {kQueries, kKeys}, {kQueries, kKeys},
+    shapes.insert(shapes.end(), {{1, kKeys},
+                                 call.inputs[kDistanceBias].shape,
+                                 {kQueries, kKeys},
+                                 {kQueries, kKeys},
                                  {1, kQueries, call.outputs[0].shape.back()}});
     return shapes;
   }

@@ -4,7 +4,6 @@
 #include <numeric>
 #include <ranges>
 
-
 namespace burnish::gpu {
 namespace {
 
@@ -46,7 +45,8 @@ void launch(Queue& queue, const Source& source, BoxCopy copy) {
 
 std::vector<Source> sources_by_unit(const Source& source, DType dtype) {
   std::vector<Source> sources;
-  for (int64_t bytes = byte_size(dtype, 1); bytes <= 16; bytes *= 2) sources.emplace_back(source).define("UNIT", unit_name(bytes));
+  for (int64_t bytes = byte_size(dtype, 1); bytes <= 16; bytes *= 2)
+    sources.emplace_back(source).define("UNIT", unit_name(bytes));
   return sources;
 }
 

@@ -66,9 +66,10 @@ class Compiler {
 
 const Compiler& compiler_for(Api api) {
   if (api == Api::kCuda) {
-    static const Compiler kNvrtc(load_vendor_library({"libnvrtc.so.13", "libnvrtc.so.12"},
-                                                     "`pip install nvidia-cuda-nvrtc` brings it", "libnvrtc-builtins.so."),
-                                 "nvrtc", "CUBIN");
+    static const Compiler kNvrtc(
+        load_vendor_library({"libnvrtc.so.13", "libnvrtc.so.12"}, "`pip install nvidia-cuda-nvrtc` brings it",
+                            "libnvrtc-builtins.so."),
+        "nvrtc", "CUBIN");
     return kNvrtc;
   }
   static const Compiler kHiprtc(load_vendor_library({"libhiprtc.so.7", "libhiprtc.so.6"}, "it is a part of ROCm"),
@@ -89,6 +90,8 @@ std::vector<std::string> options_for(const Target& target) {
 std::string code_name(const Target& target, const Source& source) {
   return text("{}/{}", target.arch, digest_of_text(source.for_api(target.api)));
 }
+
+void check_compiler(Api api) { compiler_for(api); }
 
 Compiled compile(const Target& target, const Source& source) {
   return compiler_for(target.api).compile(source.for_api(target.api), options_for(target));

@@ -15,19 +15,22 @@ constexpr int64_t kMostPinnedBytes = int64_t{1} << 30;
 
 }  // namespace
 
-std::vector<Tensor> Context::run(const Plan& plan, std::span<const Tensor> inputs, Profile* profile, size_t first_left) {
+std::vector<Tensor> Context::run(const Plan& plan, std::span<const Tensor> inputs, Profile* profile,
+                                 size_t first_left) {
   const int64_t revision = Tuning::current() != nullptr ? Tuning::current()->revision() : 0;
   if (std::exchange(tuning_revision_, revision) != revision) recordings_.clear();
   const auto known = std::ranges::find_if(recordings_, [&](const Recording& each) {
     return each.plan == &plan && std::ranges::equal(each.shapes, inputs, {}, {}, &Tensor::shape);
   });
-  const bool is_ordinary = profile == nullptr && first_left >= plan.outputs.size() && std::ranges::none_of(inputs, is_on_device);
+  const bool is_ordinary =
+      profile == nullptr && first_left >= plan.outputs.size() && std::ranges::none_of(inputs, is_on_device);
   if (known == recordings_.end() || !is_ordinary) return walk(plan, inputs, profile, first_left);
   recordings_.splice(recordings_.begin(), recordings_, known);
   return repeat(*known, inputs);
 }
 
-std::vector<Tensor> Context::walk(const Plan& plan, std::span<const Tensor> inputs, Profile* profile, size_t first_left) {
+std::vector<Tensor> Context::walk(const Plan& plan, std::span<const Tensor> inputs, Profile* profile,
+                                  size_t first_left) {
   Walk steps(*this, plan, profile, first_left);
   Recording recording;
   try {

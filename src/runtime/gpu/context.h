@@ -20,7 +20,8 @@ class Context {
 
   /// `inputs` are in the plan's order and fit its signature, and may be on the device. Outputs from `first_left` on are
   /// left there.
-  std::vector<Tensor> run(const Plan& plan, std::span<const Tensor> inputs, Profile* profile, size_t first_left = SIZE_MAX);
+  std::vector<Tensor> run(const Plan& plan, std::span<const Tensor> inputs, Profile* profile,
+                          size_t first_left = SIZE_MAX);
 
   /// The tensor itself, or a copy of one that is on the device.
   Tensor on_host(const Tensor& tensor);

@@ -25,7 +25,8 @@ inline Arguments with_window(Arguments arguments, const ops::Window& window, con
   using Axis = ops::WindowAxis;
   const auto [down, across] = place_window(window, image);
   arguments.emplace_back(image.back());
-  for (const auto field : {&Axis::input, &Axis::output, &Axis::size, &Axis::stride, &Axis::dilation, &Axis::pad_before}) {
+  for (const auto field :
+       {&Axis::input, &Axis::output, &Axis::size, &Axis::stride, &Axis::dilation, &Axis::pad_before}) {
     arguments.insert(arguments.end(), {down.*field, across.*field});
   }
   return arguments;

@@ -31,7 +31,8 @@ void fill(const Call& call, Sources sources, const Tensor& element) {
   repeating({{element.dtype}, call.queue.table(element)}, call.outputs[0]).enqueue(call.queue, sources);
 }
 
-void copy_parts(Queue& queue, Sources sources, const Operand& whole, std::span<const Operand> parts, int64_t axis, bool joins) {
+void copy_parts(Queue& queue, Sources sources, const Operand& whole, std::span<const Operand> parts, int64_t axis,
+                bool joins) {
   const int64_t rows = whole.shape.count(0, normalize_axis(axis, whole.shape.rank()));
   const int64_t stride = whole.count() / rows;
   int64_t start = 0;
@@ -92,17 +93,20 @@ std::unique_ptr<Kernel> make_transpose(DType dtype, const Integers& order) {
 }
 
 std::unique_ptr<Kernel> make_slice(DType dtype) {
-  return simple_kernel(BoxCopy::sources(dtype), [](const Call& call, Sources sources) {
-    const auto slices = ops::slices_of(call.input_views());
-    const Extents from = strides_of(call.inputs[0].shape);
-    const Extents to = strides_of(call.outputs[0].shape);
-    BoxCopy copy{call.inputs[0].buffer, call.outputs[0].buffer};
-    for (int axis = 0; axis < from.rank(); ++axis) {
-      copy.from += slices[axis].first * from[axis];
-      copy.axes.push_back({slices[axis].count, slices[axis].step * from[axis], to[axis]});
-    }
-    copy.enqueue(call.queue, sources);
-  }, 1);
+  return simple_kernel(
+      BoxCopy::sources(dtype),
+      [](const Call& call, Sources sources) {
+        const auto slices = ops::slices_of(call.input_views());
+        const Extents from = strides_of(call.inputs[0].shape);
+        const Extents to = strides_of(call.outputs[0].shape);
+        BoxCopy copy{call.inputs[0].buffer, call.outputs[0].buffer};
+        for (int axis = 0; axis < from.rank(); ++axis) {
+          copy.from += slices[axis].first * from[axis];
+          copy.axes.push_back({slices[axis].count, slices[axis].step * from[axis], to[axis]});
+        }
+        copy.enqueue(call.queue, sources);
+      },
+      1);
 }
 
 std::unique_ptr<Kernel> make_concat(DType dtype, int64_t axis) {
@@ -112,19 +116,27 @@ std::unique_ptr<Kernel> make_concat(DType dtype, int64_t axis) {
 }
 
 std::unique_ptr<Kernel> make_split(DType dtype, int64_t axis) {
-  return simple_kernel(BoxCopy::sources(dtype), [axis](const Call& call, Sources sources) {
-    copy_parts(call.queue, sources, call.inputs[0], call.outputs, axis, false);
-  }, 1);
+  return simple_kernel(
+      BoxCopy::sources(dtype),
+      [axis](const Call& call, Sources sources) {
+        copy_parts(call.queue, sources, call.inputs[0], call.outputs, axis, false);
+      },
+      1);
 }
 
 std::unique_ptr<Kernel> make_repeat(DType dtype) {
-  return simple_kernel(BoxCopy::sources(dtype), [](const Call& call, Sources sources) {
-    repeating(call.inputs[0], call.outputs[0]).enqueue(call.queue, sources);
-  }, 1);
+  return simple_kernel(
+      BoxCopy::sources(dtype),
+      [](const Call& call, Sources sources) {
+        repeating(call.inputs[0], call.outputs[0]).enqueue(call.queue, sources);
+      },
+      1);
 }
 
 std::unique_ptr<Kernel> make_fill(const Tensor& element) {
-  return simple_kernel(BoxCopy::sources(element.dtype), [element](const Call& call, Sources sources) { fill(call, sources, element); }, 0);
+  return simple_kernel(
+      BoxCopy::sources(element.dtype), [element](const Call& call, Sources sources) { fill(call, sources, element); },
+      0);
 }
 
 std::unique_ptr<Kernel> make_pad(DType dtype) { return simple_kernel(BoxCopy::sources(dtype), pad, 1); }
@@ -132,13 +144,18 @@ std::unique_ptr<Kernel> make_pad(DType dtype) { return simple_kernel(BoxCopy::so
 std::unique_ptr<Kernel> make_trilu(DType dtype, bool upper) {
   Source source{.files = {"triangle"}};
   source.define("UNIT", unit_name(byte_size(dtype, 1)));
-  return simple_kernel({source}, [upper](const Call& call, Sources sources) {
-    const Operand& in = call.inputs[0];
-    const int64_t rows = in.shape[in.shape.rank() - 2];
-    const int64_t columns = in.shape.back();
-    const int64_t diagonal = call.inputs[1].present() ? std::clamp(call.inputs[1].integer_at(0), -rows, columns) : 0;
-    call.queue.launch_threads(sources[0], in.count(), {in.buffer, call.outputs[0].buffer, in.count(), rows, columns, diagonal, upper});
-  }, 1);
+  return simple_kernel(
+      {source},
+      [upper](const Call& call, Sources sources) {
+        const Operand& in = call.inputs[0];
+        const int64_t rows = in.shape[in.shape.rank() - 2];
+        const int64_t columns = in.shape.back();
+        const int64_t diagonal =
+            call.inputs[1].present() ? std::clamp(call.inputs[1].integer_at(0), -rows, columns) : 0;
+        call.queue.launch_threads(sources[0], in.count(),
+                                  {in.buffer, call.outputs[0].buffer, in.count(), rows, columns, diagonal, upper});
+      },
+      1);
 }
 
 std::unique_ptr<Kernel> make_gather(DType dtype, DType indices, int64_t axis, bool by_element) {
@@ -153,26 +170,32 @@ std::unique_ptr<Kernel> make_gather(DType dtype, DType indices, int64_t axis, bo
     const int64_t inner = shape.count(along + 1, shape.rank());
     const auto [source, unit] = widest_unit(sources, inner);
     const int64_t count = call.outputs[0].count() / unit;
-    call.queue.launch_threads(source, count, {call.inputs[0].buffer, call.inputs[1].buffer, call.outputs[0].buffer, call.queue.fault(), count,
-                               shape[along], by_element ? call.inputs[1].shape[along] : call.inputs[1].count(), inner / unit});
+    call.queue.launch_threads(
+        source, count,
+        {call.inputs[0].buffer, call.inputs[1].buffer, call.outputs[0].buffer, call.queue.fault(), count, shape[along],
+         by_element ? call.inputs[1].shape[along] : call.inputs[1].count(), inner / unit});
   });
 }
 
 std::unique_ptr<Kernel> make_resize(DType dtype, const Attributes& attributes) {
   std::vector<Source> forms = BoxCopy::sources(dtype);
   forms.push_back(Source{.files = {"resample"}}.define("ELEMENT", type_name(dtype)));
-  return simple_kernel(std::move(forms), [attributes](const Call& call, Sources sources) {
-    const Operand& out = call.outputs[0];
-    const ops::Resizing resizing(attributes, call.input_views(), out.shape);
-    Operand image = call.inputs[0];
-    if (resizing.steps().empty()) repeating(image, out).enqueue(call.queue, sources.first(sources.size() - 1));
-    for (int turn = 0; const ops::ResizedAxis& axis : resizing.steps()) {
-      Buffer in = image.buffer;
-      image.shape[axis.axis] = axis.output;
-      image.buffer = &axis == &resizing.steps().back() ? out.buffer : call.queue.workspace(turn++ % 2, image.size_bytes());
-      resample(call.queue, sources.back(), axis, in, image);
-    }
-  }, 1);
+  return simple_kernel(
+      std::move(forms),
+      [attributes](const Call& call, Sources sources) {
+        const Operand& out = call.outputs[0];
+        const ops::Resizing resizing(attributes, call.input_views(), out.shape);
+        Operand image = call.inputs[0];
+        if (resizing.steps().empty()) repeating(image, out).enqueue(call.queue, sources.first(sources.size() - 1));
+        for (int turn = 0; const ops::ResizedAxis& axis : resizing.steps()) {
+          Buffer in = image.buffer;
+          image.shape[axis.axis] = axis.output;
+          image.buffer =
+              &axis == &resizing.steps().back() ? out.buffer : call.queue.workspace(turn++ % 2, image.size_bytes());
+          resample(call.queue, sources.back(), axis, in, image);
+        }
+      },
+      1);
 }
 
 }  // namespace burnish::gpu

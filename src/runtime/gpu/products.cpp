@@ -56,7 +56,8 @@ class Gemm : public TiledKernel {
 
   std::string key_for(const Tuning& tuning, const Call& call, std::string_view op) const {
     const auto [count, rows, columns, depth] = sizes_of(call);
-    const std::string whole = text("{}({}{})", op, settings_.epilogue.activation, call.inputs[kResidual].present() ? " + r" : "");
+    const std::string whole =
+        text("{}({}{})", op, settings_.epilogue.activation, call.inputs[kResidual].present() ? " + r" : "");
     return tuning.key_of(whole, rows, {columns, depth, count}, settings_.dtype);
   }
 
@@ -64,8 +65,15 @@ class Gemm : public TiledKernel {
   Arguments arguments_for(const Call& call, const std::vector<int32_t>& offsets) const {
     const auto [count, rows, columns, depth] = sizes_of(call);
     Buffer table = offsets.empty() ? nullptr : call.queue.table(Tensor::of({std::ssize(offsets)}, offsets));
-    return {call.inputs[kLeft].buffer, call.inputs[kRight].buffer, call.inputs[kBias].buffer,
-            call.inputs[kResidual].buffer, call.outputs[0].buffer, table, rows, columns, depth,
+    return {call.inputs[kLeft].buffer,
+            call.inputs[kRight].buffer,
+            call.inputs[kBias].buffer,
+            call.inputs[kResidual].buffer,
+            call.outputs[0].buffer,
+            table,
+            rows,
+            columns,
+            depth,
             call.outputs[0].shape.back()};
   }
 
@@ -116,7 +124,8 @@ class Product : public Gemm {
       const Extents right = ops::broadcast_strides(leading(call.inputs[kRight].shape), batch);
       for (int64_t index = 0; index < count; ++index) {
         offsets[4 * index] = static_cast<int32_t>(ops::offset_at(index, batch, batch.rank(), left) * rows * depth);
-        offsets[4 * index + 1] = static_cast<int32_t>(ops::offset_at(index, batch, batch.rank(), right) * columns * depth);
+        offsets[4 * index + 1] =
+            static_cast<int32_t>(ops::offset_at(index, batch, batch.rank(), right) * columns * depth);
         offsets[4 * index + 3] = static_cast<int32_t>(index * rows * columns);
       }
     }
@@ -140,7 +149,8 @@ class Product : public Gemm {
     const auto [count, rows, columns, depth] = sizes_of(call);
     Queue& queue = call.queue;
     Device& device = queue.residence().device;
-    if (!name.starts_with(kVendor) || count > 1 || depth == 0 || device.facts().target.api != Api::kCuda) return nullptr;
+    if (!name.starts_with(kVendor) || count > 1 || depth == 0 || device.facts().target.api != Api::kCuda)
+      return nullptr;
     const int rank = std::clamp(name.back() - '0', 0, kVendorSuggestions - 1);
     return cublas_product(device, queue.stream(),
                           {settings_.dtype, rows, columns, depth, call.inputs[kLeft].buffer, call.inputs[kRight].buffer,
@@ -155,7 +165,8 @@ class Product : public Gemm {
     call.queue.add(std::move(command));
     const int64_t runs = call.outputs[0].count() / (in_fours_ ? 4 : 1);
     if (activates()) {
-      call.queue.launch_threads(activation_, ceil_div(runs, 4), {call.outputs[0].buffer, call.inputs[kResidual].buffer, runs});
+      call.queue.launch_threads(activation_, ceil_div(runs, 4),
+                                {call.outputs[0].buffer, call.inputs[kResidual].buffer, runs});
     }
     return true;
   }
@@ -215,12 +226,11 @@ std::unique_ptr<Kernel> make_thin_convolution(const ProductSettings& settings, c
   settings.epilogue.define_in(source, false);
   return simple_kernel({source}, [convolution](const Call& call, std::span<const Source> sources) {
     const Operand& out = call.outputs[0];
-    call.queue.launch_threads(
-        sources[0], out.count(),
-        with_window({call.inputs[kLeft].buffer, call.inputs[kRight].buffer, call.inputs[kBias].buffer,
-                     call.inputs[kResidual].buffer, out.buffer, out.count(), out.shape.back(), convolution.outputs,
-                     convolution.inputs},
-                    convolution.window, call.inputs[kLeft].shape));
+    call.queue.launch_threads(sources[0], out.count(),
+                              with_window({call.inputs[kLeft].buffer, call.inputs[kRight].buffer,
+                                           call.inputs[kBias].buffer, call.inputs[kResidual].buffer, out.buffer,
+                                           out.count(), out.shape.back(), convolution.outputs, convolution.inputs},
+                                          convolution.window, call.inputs[kLeft].shape));
   });
 }
 
@@ -244,7 +254,8 @@ std::unique_ptr<Kernel> make_product(const Target& target, const ProductSettings
   return std::make_unique<Product>(target, settings);
 }
 
-std::unique_ptr<Kernel> make_convolution(const Target& target, ProductSettings settings, const Convolution& convolution) {
+std::unique_ptr<Kernel> make_convolution(const Target& target, ProductSettings settings,
+                                         const Convolution& convolution) {
   constexpr int64_t kFewestTiledOutputs = 8;
   settings.depth_multiple = convolution.inputs;
   settings.columns_multiple = convolution.outputs;

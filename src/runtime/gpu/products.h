@@ -28,6 +28,7 @@ struct ProductSettings {
 std::unique_ptr<Kernel> make_product(const Target& target, const ProductSettings& settings);
 
 /// (image, weights, bias?, residual?), channels-last. The weights lie as [outputs, taps, channels of a group].
-std::unique_ptr<Kernel> make_convolution(const Target& target, ProductSettings settings, const Convolution& convolution);
+std::unique_ptr<Kernel> make_convolution(const Target& target, ProductSettings settings,
+                                         const Convolution& convolution);
 
 }  // namespace burnish::gpu

@@ -1,6 +1,5 @@
 #include "runtime/gpu/residence.h"
 
-
 namespace burnish::gpu {
 
 Residence::Residence(Device& device, StoredCode code)

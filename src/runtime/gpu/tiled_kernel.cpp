@@ -61,7 +61,8 @@ void TiledKernel::enqueue(const Call& call) const {
     if (tuning->is_surveying()) {
       Tuning::Choice choice{foreign_variants(call), chosen->name};
       for (const Variant& variant : variants_) {
-        if ((variant.form == TileForm::kPlain) == (chosen->form == TileForm::kPlain)) choice.variants.push_back(variant.name);
+        if ((variant.form == TileForm::kPlain) == (chosen->form == TileForm::kPlain))
+          choice.variants.push_back(variant.name);
       }
       tuning->offer(key, std::move(choice));
     }
@@ -98,7 +99,8 @@ std::string TiledKernel::compare_with_plain(const Call& call, const Variant& var
   std::minstd_rand random;
   const std::vector<Extents> shapes = specimen(call);
   const auto made_up = [&](DType dtype, const Extents& shape) {
-    return dtype == DType::kUndefined ? Operand() : Operand{{dtype, shape}, queue.table(random_like(dtype, shape, random))};
+    return dtype == DType::kUndefined ? Operand()
+                                      : Operand{{dtype, shape}, queue.table(random_like(dtype, shape, random))};
   };
   std::vector<Operand> inputs(call.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = made_up(call.inputs[i].dtype, shapes[i]);

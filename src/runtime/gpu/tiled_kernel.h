@@ -30,7 +30,8 @@ class TiledKernel : public DeviceKernel {
   };
 
   /// A source that has the tile primitive, and then `files`.
-  static Source tiled_source(TileForm form, DType dtype, bool whole_chunks, std::initializer_list<std::string_view> files);
+  static Source tiled_source(TileForm form, DType dtype, bool whole_chunks,
+                             std::initializer_list<std::string_view> files);
 
   virtual Grid grid_of(const Call& call) const = 0;
   virtual std::string tuning_key(const Tuning& tuning, const Call& call) const = 0;

@@ -66,7 +66,8 @@ const Tensor& Context::Walk::on_host(Value& value) {
   Tensor& tensor = value.tensor;
   if (!value.is_settled) recording_.can_repeat = false;
   if (!tensor.present() || tensor.data != nullptr) return tensor;
-  const Tensor elements = value.weight ? queue_.residence().weight_on_host(value.weight) : Tensor::allocate(tensor.dtype, tensor.shape);
+  const Tensor elements =
+      value.weight ? queue_.residence().weight_on_host(value.weight) : Tensor::allocate(tensor.dtype, tensor.shape);
   if (!value.weight) {
     queue_.stream().download(elements.data, value.buffer, elements.size_bytes());
     queue_.finish(queue_.record().checks_indices);
@@ -150,7 +151,8 @@ void Context::Walk::launch(const Plan::Step& step, const DeviceKernel& kernel) {
   operands.reserve(step.inputs.size() + shapes.size());
   for (const Plan::Slot slot : step.inputs) {
     Value& input = value_of(slot);
-    operands.push_back(kernel.is_setting(operands.size()) ? Operand{on_host(input)} : Operand{input.tensor, on_device(input)});
+    operands.push_back(kernel.is_setting(operands.size()) ? Operand{on_host(input)}
+                                                          : Operand{input.tensor, on_device(input)});
   }
   for (size_t i = 0; i < shapes.size(); ++i) {
     Value& result = slots_[step.results[i].slot] = {Tensor::borrow(shapes[i])};

@@ -10,9 +10,9 @@
 #include <span>
 #include <string>
 
-#include "base/user_cache.h"
 #include "base/file_lock.h"
 #include "base/function_ref.h"
+#include "base/user_cache.h"
 #include "workflow/cache/key.h"
 #include "workflow/host.h"
 #include "workflow/progress.h"

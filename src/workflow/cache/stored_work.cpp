@@ -35,10 +35,10 @@ void add_options(CacheKey& key, const Cache& cache, const BuildOptions& options)
   // The first few only say where things are.
   const auto& [model, output, revision, task, adapter, target, arch, precision, onnx_form, calibration, keep_io_types,
                keep_operators, keep_nodes, data, max_loss, shape, workload, threads, timeout_seconds, max_memory, check,
-               skip_padding] = options;
+               skip_padding, encoders_only] = options;
   key.add(task, adapter, target, arch, precision, onnx_form, calibration, keep_io_types, to_bytes(keep_operators),
           to_bytes(keep_nodes), to_bytes(shape), to_bytes(workload), threads, timeout_seconds, max_memory, check,
-          skip_padding);
+          skip_padding, encoders_only);
   for (const LossLimit& limit : max_loss) key.add(limit.output, limit.loss);
   add_data(key, cache, data);
 }

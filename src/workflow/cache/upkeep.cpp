@@ -5,6 +5,7 @@
 
 #include "base/environment.h"
 #include "base/json.h"
+#include "runtime/kept_results.h"
 #include "workflow/cache/cache.h"
 #include "workflow/cache/layout.h"
 
@@ -97,8 +98,10 @@ void prune(const PruneOptions& options, CacheListing& listing) {
     listing.removed.push_back(item);
     listing.entries.erase(listing.entries.begin() + static_cast<int64_t>(index));
   }
-  for (const fs::path& note : all ? paths_in(listing.folder / kChecksums) : std::vector<fs::path>()) {
-    if (is_digest(note.filename().native())) fs::remove(note);
+  for (const std::string_view folder : {std::string_view(kChecksums), kKeptCode, kKeptTuning}) {
+    for (const fs::path& note : all ? paths_in(listing.folder / folder) : std::vector<fs::path>()) {
+      if (is_digest(note.filename().native())) fs::remove(note);
+    }
   }
 }
 

@@ -14,8 +14,8 @@
 #include "workflow/export/decoder_files.h"
 #include "workflow/export/decoder_pair.h"
 #include "workflow/export/stand_in.h"
+#include "workflow/lossy/half_method.h"
 #include "workflow/lossy/methods.h"
-#include "workflow/lossy/onnx_half.h"
 
 namespace burnish {
 

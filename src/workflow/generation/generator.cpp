@@ -9,17 +9,12 @@
 #include "models/diffusion/parts.h"
 #include "models/generation_settings.h"
 #include "models/task.h"
+#include "pipelines/tokens/options.h"
 #include "runtime/artifact.h"
-#include "workflow/generation/options.h"
 #include "workflow/generation/speech_prompt.h"
 
 namespace burnish {
 namespace {
-
-constexpr std::string_view kEncoderPart = "encoder_model";
-constexpr std::string_view kDecoderPart = "decoder_model";
-constexpr std::string_view kCachedDecoderPart = "decoder_with_past_model";
-constexpr std::string_view kMergedDecoder = "decoder_model_merged";
 
 std::vector<std::string> part_names(const Source& source, const std::string& task) {
   if (source.kind == Source::Kind::kOnnx) return onnx_parts(source.path);
@@ -28,23 +23,13 @@ std::vector<std::string> part_names(const Source& source, const std::string& tas
   return names;
 }
 
-// Empty unless they are an encoder-decoder's.
-std::vector<std::string_view> parts_to_run(const std::vector<std::string>& names) {
-  const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
-  if (!has(kEncoderPart)) return {};
-  if (has(kDecoderPart) && has(kCachedDecoderPart)) return {kEncoderPart, kDecoderPart, kCachedDecoderPart};
-  if (has(kMergedDecoder)) return {kEncoderPart, kMergedDecoder};
-  if (has(kDecoderPart)) return {kEncoderPart, kDecoderPart};
-  return {};
-}
-
 // An engine file that is named by itself may lie among another model's files.
 GenerationConfig config_of(const Source& source) {
   if (source.kind == Source::Kind::kArtifact && !source.is_output) {
     const auto metadata = read_artifact(source.path).model.metadata;
     if (metadata.contains(kGenerationKey)) return parse_generation_config(metadata.at(kGenerationKey));
   }
-  return read_generation_config(source.folder);
+  return parse_generation_config(generation_settings(source.folder));
 }
 
 // With no cache, only its positions or its class tell a decoder from a model that fills in masks.
@@ -86,7 +71,7 @@ std::vector<Session> open_generating_parts(Host& host, const Source& source, con
   try {
     parts.push_back(open_session(host, source, options));
   } catch (const Error&) {
-    if (options.part.empty()) names = parts_to_run(part_names(source, options.task));
+    if (options.part.empty()) names = generating_parts(part_names(source, options.task));
     if (names.empty()) throw;
   }
   SessionOptions of_part = options;
@@ -102,15 +87,12 @@ Generator::Generator(Host& host, Source source, std::span<const Session> parts)
   const Runner& last = *parts.back().runner;
   if (parts.size() == 1) check_decoder(source_, last);
   config_ = config_of(source_);
-  model_ = config_.model;
-  model_.decoder = &last;
-  if (parts.size() > 1) {
-    if (!config_.has_start_id)
-      fail("'{}' has no generation settings that name its decoder_start_token_id", source_.path);
-    model_.encoder = parts[0].runner.get();
-    model_.first_decoder = parts[1].runner.get();
+  if (parts.size() > 1 && !config_.has_start_id) {
+    fail("'{}' has no generation settings that name its decoder_start_token_id", source_.path);
   }
-  model_ = model_.within_signatures();
+  std::vector<const Runner*> runners(parts.size());
+  std::ranges::transform(parts, runners.begin(), [](const Session& part) { return part.runner.get(); });
+  model_ = token_model(config_, runners);
 }
 
 bool Generator::takes_speech() const {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "workflow/generation/config.h"
+#include "pipelines/tokens/config.h"
 #include "workflow/generation/text_format.h"
 #include "workflow/generation/writing.h"
 #include "workflow/media/audio.h"

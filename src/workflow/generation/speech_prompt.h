@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
+#include "pipelines/tokens/config.h"
 #include "pipelines/tokens/speech.h"
-#include "workflow/generation/config.h"
 
 namespace burnish {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "workflow/generation/config.h"
+#include "pipelines/tokens/config.h"
 
 namespace burnish {
 

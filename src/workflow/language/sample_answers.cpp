@@ -4,8 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "models/generation_settings.h"
+#include "pipelines/tokens/config.h"
 #include "pipelines/tokens/loop.h"
-#include "workflow/generation/config.h"
 #include "workflow/generation/text_format.h"
 
 namespace burnish {
@@ -22,7 +23,7 @@ constexpr std::array kBeginnings = {"The capital of Japan is", "Leaves change co
 class Interview {
  public:
   Interview(Host& host, const std::filesystem::path& folder)
-      : format_(host, folder), config_(read_generation_config(folder)) {
+      : format_(host, folder), config_(parse_generation_config(generation_settings(folder))) {
     config_.rules.max_new_tokens = kAnswerTokens;
   }
 

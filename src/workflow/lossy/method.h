@@ -35,6 +35,8 @@ struct Workpiece {
   std::function<Exam(const Runner&)> quick_exam;
   /// Set where the model has other parts with the same weights.
   SharedLayers* shared_layers = nullptr;
+  /// Whether the engine's file is for a GPU.
+  bool is_for_gpu_engine = false;
 };
 
 /// A lossy model, ready for the writer of its form.

@@ -2,8 +2,8 @@
 
 #include "base/cpu.h"
 #include "base/error.h"
+#include "workflow/lossy/half_method.h"
 #include "workflow/lossy/linear_method.h"
-#include "workflow/lossy/onnx_half.h"
 #include "workflow/lossy/onnx_int8.h"
 #include "workflow/lossy/stored_narrow.h"
 #include "workflow/obstacles.h"
@@ -21,6 +21,10 @@ std::vector<std::unique_ptr<Method>> methods_for(const Workpiece& work) {
   const auto moments = std::make_shared<LayerMoments>(work);
   const auto sensitivities = work.generates ? std::make_shared<Sensitivities>(work, moments) : nullptr;
   std::vector<std::unique_ptr<Method>> methods;
+  if (work.is_for_gpu_engine) {
+    methods.push_back(engine_half_method(work));
+    return methods;
+  }
   const auto add = [&](Form form, const LinearFormat& format) {
     methods.push_back(linear_method(work, form, format, moments, format.weights == kInt4 ? sensitivities : nullptr));
   };

@@ -18,6 +18,8 @@ class PlainForm {
   PlainForm(const Graph& raised, const Graph& given);
   /// The same with the fused operators that `target` has in `dtype`, to which it is yet to be narrowed.
   PlainForm(const Graph& raised, const Graph& given, const Target& target, DType dtype);
+  /// In whatever operators `lower` leaves.
+  PlainForm(const Graph& raised, const Graph& given, FunctionRef<Graph(const Graph&)> lower);
 
   const Graph& graph() const { return graph_; }
   /// The node of the raised graph that it is a part of, or null.
@@ -42,8 +44,6 @@ class PlainForm {
   std::vector<size_t> parts_of_layer(const Node* whole) const;
 
  private:
-  PlainForm(const Graph& raised, const Graph& given, FunctionRef<Graph(const Graph&)> lower);
-
   void find_absorbers(const Graph& raised);
   /// Those of the node that took it in, where it has no parts of its own.
   std::vector<size_t> parts_or_absorbers(const Node* whole) const;

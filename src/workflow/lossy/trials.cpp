@@ -44,6 +44,7 @@ class Trials {
               setting.subject.device.target},
         kept_by_user_(layers_kept_by_user(setting.subject.graph(), graph_, work_.layers, setting.subject.options)) {
     for (const Layer& layer : work_.layers) all_layers_.push_back(&layer);
+    work_.is_for_gpu_engine = setting.subject.device.gpu.has_value();
     work_.shared_layers = setting.subject.shared_layers.get();
     work_.generates = setting.subject.is_language_model() || work_.shared_layers != nullptr;
   }

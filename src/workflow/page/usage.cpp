@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/format.h"
+#include "ir/seq2seq_parts.h"
 #include "models/diffusion/parts.h"
-#include "models/seq2seq/parts.h"
 #include "workflow/page/probe_script.h"
 #include "workflow/page/session_code.h"
 #include "workflow/page/snippet.h"

@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "base/error.h"
-#include "models/seq2seq/parts.h"
+#include "ir/seq2seq_parts.h"
 #include "workflow/input_hints.h"
 #include "workflow/seq2seq/made_up_steps.h"
 #include "workflow/seq2seq/rehearsal.h"

@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "ir/caches.h"
+#include "ir/seq2seq_parts.h"
 #include "models/config.h"
-#include "models/seq2seq/parts.h"
 #include "passes/merge_decoders.h"
 #include "pipelines/rows.h"
 

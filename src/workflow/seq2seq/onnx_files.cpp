@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "formats/onnx/reader.h"
+#include "ir/seq2seq_parts.h"
 #include "measure/comparison.h"
 #include "measure/noise_floor.h"
-#include "models/seq2seq/parts.h"
 #include "passes/merge_decoders.h"
 #include "workflow/export/decoder_files.h"
 #include "workflow/input_hints.h"

@@ -49,7 +49,8 @@ TEST_F(Calls, ThatOverlapShareTheWeights) {
   threads.reserve(calls.size());
   for (size_t thread = 0; thread < calls.size(); ++thread) {
     threads.emplace_back([&, thread] {
-      for (size_t turn = thread; turn < thread + 12; ++turn) EXPECT_TRUE(matches(model.engine().run(calls[turn % 4]), expected[turn % 4]));
+      for (size_t turn = thread; turn < thread + 12; ++turn)
+        EXPECT_TRUE(matches(model.engine().run(calls[turn % 4]), expected[turn % 4]));
     });
   }
   threads.clear();
@@ -74,7 +75,7 @@ TEST_F(Calls, LeaveToTheCpuWhatHasNoKernelAndSaySo) {
   const ValueId start = s.given(Tensor::of<int64_t>({1}, {2}));
   s.gives({s.op("Sqrt", {found}), s.op("Slice", {x, start, s.integers({5})})});
   OnDevice model(s, *device);
-  EXPECT_EQ(model.engine().warning(), "on device, these operators run on the CPU, which is slow: NonZero");
+  EXPECT_TRUE(model.engine().warning().ends_with("they run on the CPU, which is slow: NonZero"));
   model.expect_right();
   model.inputs[0].tensor = random_tensor({6, 9}, 3);
   model.inputs[1].tensor = Tensor::of<int64_t>({1}, {0});
@@ -106,8 +107,9 @@ TEST_F(Calls, OfADecoderKeepItsCachesOnTheDevice) {
   const ValueId x = s.input("x", {DType::kFloat32, Shape{kBatch, kLength, 16}});
   const TensorType cache{DType::kFloat32, Shape{kBatch, 2, Dim::symbol("past"), 8}};
   const Values attended = s.node(*find_operator("DecoderAttention"),
-                                 {s.dense(x, 16), s.dense(x, 16), s.dense(x, 16), s.input("past_key_values.0.key", cache),
-                                  s.input("past_key_values.0.value", cache)}, {{"heads", 2}});
+                                 {s.dense(x, 16), s.dense(x, 16), s.dense(x, 16),
+                                  s.input("past_key_values.0.key", cache), s.input("past_key_values.0.value", cache)},
+                                 {{"heads", 2}});
   s.output("logits", attended[0]);
   s.output("present.0.key", attended[1]);
   s.output("present.0.value", attended[2]);
@@ -134,7 +136,8 @@ TEST_F(Calls, AreTunedOnceForADeviceAndKeepTheirAnswers) {
   const TuningResult result = tune(model.engine(), model.inputs, {}, [](double) {});
   ASSERT_EQ(result.uses, 1);
   EXPECT_GE(result.trials.begin()->second.size(), 2);
-  EXPECT_TRUE(result.trials.begin()->first.starts_with("Product(gelu(x) + r) 64x36x72x1 float32 on " + device->facts().name));
+  EXPECT_TRUE(
+      result.trials.begin()->first.starts_with("Product(gelu(x) + r) 64x36x72x1 float32 on " + device->facts().name));
   model.expect_right();
   EXPECT_TRUE(open(72).engine().tuning().winners().empty());
   model.engine().tuning().keep();

@@ -15,7 +15,8 @@ std::vector<gpu::Source> every_kernel(const gpu::Target& target) {
     Specimen s(dtype);
     add(s);
     std::ranges::copy_if(GpuGraph(s.finish(), target).sources([&](const std::string&) { return all_variants; }),
-                         std::back_inserter(sources), [&](const gpu::Source& each) { return seen.insert(each.identity()).second; });
+                         std::back_inserter(sources),
+                         [&](const gpu::Source& each) { return seen.insert(each.identity()).second; });
   };
   for (const DType dtype : {DType::kFloat16, DType::kFloat32}) {
     collect(dtype, true, [](Specimen& s) { add_product(s); });
@@ -24,7 +25,8 @@ std::vector<gpu::Source> every_kernel(const gpu::Target& target) {
     collect(dtype, false, [](Specimen& s) { add_biased_attention(s, 64); });
     collect(dtype, false, add_convolution);
   }
-  for (const auto add : {add_bert, add_image_block, add_movements, add_folds, add_functions}) collect(DType::kFloat16, false, add);
+  for (const auto add : {add_bert, add_image_block, add_movements, add_folds, add_functions})
+    collect(DType::kFloat16, false, add);
   return sources;
 }
 
@@ -56,7 +58,8 @@ TEST_P(Compilers, TakeEveryKernelAndSpillNothingInTheTiledOnes) {
   }
   for (const auto& entry : std::filesystem::directory_iterator(BURNISH_TEST_KERNELS)) {
     const std::string name = entry.path().stem();
-    const bool is_for_some = name == "common" || name.starts_with("dialect_") || name == "tile_mma" || name == "tile_amd";
+    const bool is_for_some =
+        name == "common" || name.starts_with("dialect_") || name == "tile_mma" || name == "tile_amd";
     EXPECT_TRUE(is_for_some || files.contains(name)) << "no specimen uses " << name;
   }
 }

@@ -173,7 +173,8 @@ INLINE void wgmma_m64n64k16(float* d, const uint* a, ulong b, bool transposed) {
     const int row = THREAD % 32 / 4 + i / 2 % 2 * 8, column = i / 4 * 8 + THREAD % 4 * 2 + i % 2;
     for (int k = 0; k < 16; ++k) {
       const int line = transposed ? k : column;
-      uint address = 16 * ((b & 0x3FFF) + line / 8 * (b >> 32 & 0x3FFF)) + line % 8 * 128 + 2 * (transposed ? column : k);
+      uint address =
+          16 * ((b & 0x3FFF) + line / 8 * (b >> 32 & 0x3FFF)) + line % 8 * 128 + 2 * (transposed ? column : k);
       address ^= (address >> 7 & 7) << 4;
       d[i] += nvidia_a(lanes + THREAD % 128 / 32 * 32, row, k) * from_f16(*(const ushort*)(shared_memory + address));
     }
@@ -185,7 +186,8 @@ INLINE void mfma_16x16x16(float* d, const uint* a, const uint* b) {
   const Registers* lanes = meet<64>(registers_of(a, 2, b, 2, 0));
   for (int r = 0; r < 4; ++r) {
     const int i = THREAD % 64 / 16 * 4 + r, j = THREAD % 16;
-    for (int k = 0; k < 16; ++k) d[r] += element(lanes[k / 4 * 16 + i].a, k % 4) * element(lanes[k / 4 * 16 + j].b, k % 4);
+    for (int k = 0; k < 16; ++k)
+      d[r] += element(lanes[k / 4 * 16 + i].a, k % 4) * element(lanes[k / 4 * 16 + j].b, k % 4);
   }
 }
 

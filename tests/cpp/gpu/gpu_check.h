@@ -45,7 +45,8 @@ class Specimen : public RandomGraph {
   }
 
   /// `shape` is the weights' as the operator takes them.
-  ValueId convolved(ValueId x, const Extents& shape, const Attributes& attributes = {}, std::string_view name = "Conv") {
+  ValueId convolved(ValueId x, const Extents& shape, const Attributes& attributes = {},
+                    std::string_view name = "Conv") {
     const int64_t groups = attributes.find("group") != nullptr ? attributes.integer("group") : 1;
     const ValueId filters = weights(shape, 1 / std::sqrt(static_cast<float>(shape.count(1, shape.rank()))));
     return op(name, {x, filters, weights({name == "Conv" ? shape[0] : shape[1] * groups}, 0.3F)}, attributes);
@@ -154,8 +155,8 @@ class GpuTypeTest : public GpuTest, public testing::WithParamInterface<DType> {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define IN_BOTH_TYPES(Suite)                                                                \
-  using Suite = GpuTypeTest;                                                                \
+#define IN_BOTH_TYPES(Suite)                                                              \
+  using Suite = GpuTypeTest;                                                              \
   INSTANTIATE_TEST_SUITE_P(Gpu, Suite, testing::Values(DType::kFloat32, DType::kFloat16), \
                            [](const auto& each) { return to_string(each.param); })
 // NOLINTEND(bugprone-macro-parentheses)

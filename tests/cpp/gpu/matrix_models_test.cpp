@@ -26,12 +26,18 @@ class MatrixModels : public testing::TestWithParam<Form> {
 };
 
 INSTANTIATE_TEST_SUITE_P(Gpu, MatrixModels,
-                         testing::Values(Form{{gpu::Api::kCuda, "sm_80"}, "mma"}, Form{{gpu::Api::kCuda, "sm_90"}, "wgmma"},
-                                         Form{{gpu::Api::kHip, "gfx90a"}, "mfma"}, Form{{gpu::Api::kHip, "gfx1100"}, "wmma"}),
+                         testing::Values(Form{{gpu::Api::kCuda, "sm_80"}, "mma"},
+                                         Form{{gpu::Api::kCuda, "sm_90"}, "wgmma"},
+                                         Form{{gpu::Api::kHip, "gfx90a"}, "mfma"},
+                                         Form{{gpu::Api::kHip, "gfx1100"}, "wmma"}),
                          [](const auto& each) { return each.param.name; });
 
-TEST_P(MatrixModels, Product) { EXPECT_GE(expect_right([](Specimen& s) { add_product(s, 70, 200, 68); }), 1); }
-TEST_P(MatrixModels, Attention) { EXPECT_GE(expect_right([](Specimen& s) { add_masked_attention(s, 80, 70); }), 1); }
+TEST_P(MatrixModels, Product) {
+  EXPECT_GE(expect_right([](Specimen& s) { add_product(s, 70, 200, 68); }), 1);
+}
+TEST_P(MatrixModels, Attention) {
+  EXPECT_GE(expect_right([](Specimen& s) { add_masked_attention(s, 80, 70); }), 1);
+}
 
 TEST(FaultyDevice, RunsThePlainFormAndWarnsOnce) {
   ModelDevice device({gpu::Api::kCuda, "sm_80"}, true);

@@ -37,10 +37,15 @@ TEST_P(Operators, GroupNormSumsInFloat32) {
 TEST_P(Operators, PoolsAndResizes) {
   const ValueId x = s.values({2, 3, 9, 8});
   for (const int64_t counts_padding : {0, 1}) {
-    s.gives({s.op("AveragePool", {x}, {{"kernel_shape", Integers{3, 2}}, {"strides", Integers{2, 2}}, {"pads", Integers{1, 1, 0, 0}},
-                   {"ceil_mode", 1}, {"count_include_pad", counts_padding}})});
+    s.gives({s.op("AveragePool", {x},
+                  {{"kernel_shape", Integers{3, 2}},
+                   {"strides", Integers{2, 2}},
+                   {"pads", Integers{1, 1, 0, 0}},
+                   {"ceil_mode", 1},
+                   {"count_include_pad", counts_padding}})});
   }
-  s.gives({s.op("MaxPool", {s.values({2, 3, 20})}, {{"kernel_shape", Integers{3}}, {"dilations", Integers{2}}}), s.op("GlobalMaxPool", {x})});
+  s.gives({s.op("MaxPool", {s.values({2, 3, 20})}, {{"kernel_shape", Integers{3}}, {"dilations", Integers{2}}}),
+           s.op("GlobalMaxPool", {x})});
   for (const char* mode : {"nearest", "linear", "cubic"}) {
     s.gives({s.op("Resize", {x, kNone, kNone, s.integers({2, 3, 5, 19})}, {{"mode", mode}})});
   }
@@ -53,7 +58,8 @@ TEST_P(Operators, ASmallBertTakesSevenLaunchesALayer) {
   model.expect_right(2);  // It has two layers.
   std::map<std::string, int64_t> steps = model.steps();
   std::erase_if(steps, [](const auto& step) { return step.first.ends_with("(CPU)"); });
-  EXPECT_EQ(steps, (std::map<std::string, int64_t>{{"Elementwise", 1}, {"Product", 8}, {"RowNorm", 5}, {"TiledAttention", 2}}));
+  EXPECT_EQ(steps, (std::map<std::string, int64_t>{
+                       {"Elementwise", 1}, {"Product", 8}, {"RowNorm", 5}, {"TiledAttention", 2}}));
   EXPECT_EQ(model.engine().warning(), "");
 }
 

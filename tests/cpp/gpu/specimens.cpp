@@ -30,8 +30,12 @@ void add_masked_attention(Specimen& s, int64_t head_size, int64_t length) {
 }
 
 void add_biased_attention(Specimen& s, int64_t head_size) {
-  const Values inputs = {s.values({2, 4, 37, head_size}), s.values({2, 2, 70, head_size}), s.values({1, 2, 70, 16}),
-                         padding_mask(s, 2, 70), s.weights({4, 9}), s.values({2, 1, 37, 70}),
+  const Values inputs = {s.values({2, 4, 37, head_size}),
+                         s.values({2, 2, 70, head_size}),
+                         s.values({1, 2, 70, 16}),
+                         padding_mask(s, 2, 70),
+                         s.weights({4, 9}),
+                         s.values({2, 1, 37, 70}),
                          s.given(Tensor::cast_of(s.ids({37, 70}, 4), DType::kBool))};
   s.gives({s.op("Attention", inputs, {{"heads", 4}, {"kv_heads", 2}, {"scale", 0.2F}, {"causal", 1}})});
 }
@@ -40,7 +44,9 @@ void add_bert(Specimen& s) {
   constexpr int64_t kWidth = 64;
   const ValueId ids = s.given(s.ids({2, 21}, 100), 2);
   const ValueId mask = padding_mask(s, 2, 21);
-  const auto embedded = [&](ValueId indices, int64_t rows) { return s.op("Gather", {s.weights({rows, kWidth}), indices}); };
+  const auto embedded = [&](ValueId indices, int64_t rows) {
+    return s.op("Gather", {s.weights({rows, kWidth}), indices});
+  };
   const ValueId words = s.op("Add", {embedded(ids, 100), embedded(s.given(s.ids({2, 21}, 2), 2), 2)});
   ValueId x = s.normalized(s.op("Add", {words, embedded(s.unsqueeze(s.positions(ids, 1), {0}), 64)}));
   for (int layer = 0; layer < 2; ++layer) {
@@ -55,8 +61,11 @@ void add_bert(Specimen& s) {
 void add_image_block(Specimen& s) {
   const Attributes same = {{"pads", Integers{1, 1, 1, 1}}};
   const ValueId stem = s.op("Relu", {s.convolved(s.values({2, 3, 18, 14}, 1), {16, 3, 3, 3}, same)});
-  const ValueId x = s.op("MaxPool", {stem}, {{"kernel_shape", Integers{3, 3}}, {"strides", Integers{2, 2}}, {"pads", Integers{1, 1, 1, 1}}});
-  const ValueId timed = s.op("Add", {s.convolved(x, {16, 1, 3, 3}, {{"pads", Integers{1, 1, 1, 1}}, {"group", 16}}), s.values({2, 16, 1, 1}, 1)});
+  const ValueId x =
+      s.op("MaxPool", {stem},
+           {{"kernel_shape", Integers{3, 3}}, {"strides", Integers{2, 2}}, {"pads", Integers{1, 1, 1, 1}}});
+  const ValueId timed = s.op("Add", {s.convolved(x, {16, 1, 3, 3}, {{"pads", Integers{1, 1, 1, 1}}, {"group", 16}}),
+                                     s.values({2, 16, 1, 1}, 1)});
   const ValueId normal = s.op("GroupNorm", {timed, s.weights({16}, 0.2F, 1), s.weights({16})}, {{"groups", 4}});
   const ValueId block = s.op("Add", {s.convolved(s.op("Silu", {normal}), {16, 16, 1, 1}), x});
   const ValueId scales = s.constant(Constant::of(Tensor::of<float>({4}, {1, 1, 2, 2})));
@@ -83,11 +92,14 @@ void add_movements(Specimen& s) {
 void add_folds(Specimen& s) {
   const ValueId x = s.values({3, 300, 5}, 2);
   for (const char* name : {"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceSumSquare", "ReduceL2"}) {
-    s.gives({s.op(name, {x, s.integers({1})}), s.op(name, {x, s.integers({-1, 1})}, {{"keepdims", 0}}), s.op(name, {x})});
+    s.gives(
+        {s.op(name, {x, s.integers({1})}), s.op(name, {x, s.integers({-1, 1})}, {{"keepdims", 0}}), s.op(name, {x})});
   }
-  for (const int64_t axis : {0, 1, -1}) s.gives({s.op("Softmax", {x}, {{"axis", axis}}), s.op("LogSoftmax", {x}, {{"axis", axis}})});
+  for (const int64_t axis : {0, 1, -1})
+    s.gives({s.op("Softmax", {x}, {{"axis", axis}}), s.op("LogSoftmax", {x}, {{"axis", axis}})});
   const ValueId axis = s.scalar(1, DType::kInt64);
-  s.gives({s.op("CumSum", {x, axis}, {{"reverse", 1}}), s.op("CumSum", {s.given(s.ids({2, 40}, 9)), axis}, {{"exclusive", 1}})});
+  s.gives({s.op("CumSum", {x, axis}, {{"reverse", 1}}),
+           s.op("CumSum", {s.given(s.ids({2, 40}, 9)), axis}, {{"exclusive", 1}})});
 }
 
 void add_functions(Specimen& s) {

@@ -40,7 +40,8 @@ class ConvolutionKernel : public Kernel {
     Tuning* const tuning = Tuning::current();
     if (tuning == nullptr || method_ != ConvolutionMethod::kFastest || !suits_winograd(filters_)) return method_;
     const Extents& out = call.outputs[0].shape;
-    const std::string key = tuning->key_of("Convolution", out[0], {out[1], out[2], filters_.inputs(), out.back()}, DType::kFloat32);
+    const std::string key =
+        tuning->key_of("Convolution", out[0], {out[1], out[2], filters_.inputs(), out.back()}, DType::kFloat32);
     return static_cast<ConvolutionMethod>(tuning->choose(key, kVariants));
   }
 

@@ -83,7 +83,8 @@ std::function<void(Stream&)> cublas_product(Device& device, Stream& stream, cons
     set("MatmulDescSetAttribute", operation, kBiasPointer, product.bias);
   }
   const auto matrix = [&](int64_t height, int64_t width) {
-    return library->create("MatrixLayout", product.dtype == DType::kFloat16 ? kFloat16 : kFloat32, height, width, height);
+    return library->create("MatrixLayout", product.dtype == DType::kFloat16 ? kFloat16 : kFloat32, height, width,
+                           height);
   };
   const Memory right = matrix(product.depth, product.columns);
   const Memory left = matrix(product.depth, product.rows);

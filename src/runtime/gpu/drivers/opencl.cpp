@@ -14,7 +14,13 @@ constexpr uint64_t kCpus = 1 << 1;
 constexpr uint64_t kGpus = 1 << 2;
 constexpr uint64_t kAllDevices = 0xFFFFFFFF;
 constexpr uint64_t kReadWrite = 1;
-enum Query : unsigned { kKind = 0x1000, kProcessors = 0x1002, kLocalBytes = 0x1023, kName = 0x102B, kBuildLog = 0x1183 };
+enum Query : unsigned {
+  kKind = 0x1000,
+  kProcessors = 0x1002,
+  kLocalBytes = 0x1023,
+  kName = 0x102B,
+  kBuildLog = 0x1183
+};
 
 class OpenCl : public Device {
  public:
@@ -54,7 +60,8 @@ class OpenCl : public Device {
       // A kernel holds its arguments, whichever queue they are for.
       const std::scoped_lock lock(device_.launching_);
       for (unsigned position = 0; const Argument& argument : launch.arguments) {
-        check(device_.set_argument_(launch.function, position++, argument.size(), argument.address()), "clSetKernelArg");
+        check(device_.set_argument_(launch.function, position++, argument.size(), argument.address()),
+              "clSetKernelArg");
       }
       const size_t local = launch.threads;
       const size_t global = launch.blocks * local;
@@ -125,7 +132,8 @@ class OpenCl : public Device {
   Function load(const Source& source, const StoredCode& /*stored*/) override {
     const std::string whole = source.for_api(Api::kOpenCl);
     const char* start = whole.c_str();
-    const Memory program = owned(create("clCreateProgramWithSource", context_, 1U, &start, nullptr), "clReleaseProgram");
+    const Memory program =
+        owned(create("clCreateProgramWithSource", context_, 1U, &start, nullptr), "clReleaseProgram");
     const std::string options = text("-cl-std=CL1.2 -w -DON_CPU={:d}", (info<uint64_t>(kKind) & kCpus) != 0);
     if (status_of("clBuildProgram", program.get(), 1U, &device_, options.c_str(), nullptr, nullptr) != 0) {
       std::string log(1 << 20, '\0');

@@ -15,12 +15,13 @@
 #define LOWEST -3.40282347e38f
 
 #define STRIDES(name) int name##_batch, int name##_head, int name##_row, int name##_last
-#define AT(name, head, row, last) (batch * name##_batch + (head) * name##_head + (row) * name##_row + (last) * name##_last)
+#define AT(name, head, row, last) \
+  (batch * name##_batch + (head) * name##_head + (row) * name##_row + (last) * name##_last)
 
 // Rows and columns past the end are zero.
 INLINE void fetch_heads(LOCAL char* panels, const GLOBAL ELEMENT* head, int stride, int first, int count, int rows,
                         int size) {
-  UNROLL for (int i = 0; i < CEIL_DIV(size, PANEL_DEPTH) * count / (THREADS / 8); ++i) {
+  UNROLL_IF_SHORT for (int i = 0; i < CEIL_DIV(size, PANEL_DEPTH) * count / (THREADS / 8); ++i) {
     const int line = THREAD / 8 + i * (THREADS / 8);
     const int row = first + line % count;
     const int k = line / count * PANEL_DEPTH + THREAD % 8 * CHUNK;
@@ -61,7 +62,7 @@ INLINE void weigh(float* scores, float* peak, float* total, float* mixed) {
 
 INLINE void score_keys(float* scores, const LOCAL char* queries, const LOCAL char* stage) {
   UNROLL for (int i = 0; i < KEY_TILES * TILE_SUMS; ++i) scores[i] = 0;
-  PRODUCT_LOOP for (int k = 0; k < KEY_SIZE; k += 16) {
+  UNROLL_IF_SHORT for (int k = 0; k < KEY_SIZE; k += 16) {
     const Left left = load_left(queries, k / PANEL_DEPTH * QUERIES + TEAM * 16, k % PANEL_DEPTH);
     begin_products(scores, k == 0 ? KEY_TILES * TILE_SUMS : 0);
     multiply(scores, &left, 1, KEY_TILES, stage, k / PANEL_DEPTH * KEYS, k % PANEL_DEPTH, false);
@@ -117,9 +118,9 @@ INLINE void write_rows(GLOBAL ELEMENT* out, int stride, int rows, LOCAL char* pa
 // For the query, the key and the value, the last of the strides is where their columns start.
 KERNEL run(const GLOBAL ELEMENT* query, const GLOBAL ELEMENT* key, const GLOBAL ELEMENT* value,
            const GLOBAL float* key_bias, const GLOBAL ELEMENT* distance_bias, const GLOBAL ELEMENT* bias,
-           const GLOBAL uchar* gate, GLOBAL ELEMENT* out, int queries, int keys, int heads, int sharing,
-           STRIDES(query), STRIDES(key), STRIDES(value), STRIDES(bias), STRIDES(gate), int key_bias_batch, int reach,
-           int causal, float scale, float fill) {
+           const GLOBAL uchar* gate, GLOBAL ELEMENT* out, int queries, int keys, int heads, int sharing, STRIDES(query),
+           STRIDES(key), STRIDES(value), STRIDES(bias), STRIDES(gate), int key_bias_batch, int reach, int causal,
+           float scale, float fill) {
   SHARED_MEMORY(shared);
   LOCAL char* stages = shared + QUERY_BYTES;
   LOCAL float* biases = (LOCAL float*)(stages + 2 * STAGE_BYTES);
@@ -139,8 +140,8 @@ KERNEL run(const GLOBAL ELEMENT* query, const GLOBAL ELEMENT* key, const GLOBAL 
   float next_bias = staged_bias(key_bias, THREAD, keys);
 
   // Future keys weigh nothing beside a first key that every query sees.
-  const bool skips_future = GENERAL && causal && fill <= -1e30f && keys >= queries && !bias &&
-                            (!key_bias || key_bias[0] == 0);
+  const bool skips_future =
+      GENERAL && causal && fill <= -1e30f && keys >= queries && !bias && (!key_bias || key_bias[0] == 0);
   const int end = skips_future ? LEAST(keys, first_query + QUERIES + keys - queries) : keys;
 
   float mixed[VALUE_TILES * TILE_SUMS];

@@ -1,11 +1,11 @@
 // Copies a box of up to five axes between two layouts, a UNIT to a thread. The innermost axis comes first.
 
 #define AXIS(n) int size##n, int from##n, int to##n
-#define STEP(n)                            \
-  if (n < rank) {                          \
+#define STEP(n)                              \
+  if (n < rank) {                            \
     from += (int)(rest % size##n) * from##n; \
     to += (int)(rest % size##n) * to##n;     \
-    rest /= size##n;                       \
+    rest /= size##n;                         \
   }
 
 KERNEL run(const GLOBAL UNIT* in, GLOBAL UNIT* out, int count, int rank, int from, int to, AXIS(0), AXIS(1), AXIS(2),

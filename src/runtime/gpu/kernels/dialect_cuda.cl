@@ -86,7 +86,7 @@ INLINE void mma_m16n8k16(float* d, const uint* a, const uint* b) {
 #endif
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-#define EIGHT_SUMS(d, i)                                                                                    \
+#define EIGHT_SUMS(d, i)                                                                                      \
   "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3]), "+f"(d[i + 4]), "+f"(d[i + 5]), "+f"(d[i + 6]), \
       "+f"(d[i + 7])
 #define WGMMA(transposed)                                                                                           \

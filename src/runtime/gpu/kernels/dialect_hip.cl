@@ -30,17 +30,17 @@ INLINE float exchange(float x, int lane_mask) {
 }
 
 #define VECTOR(type, count) type __attribute__((ext_vector_type(count)))
-#define MATRIX_INSTRUCTION(name, sums, halves, ...)           \
-  INLINE void name(float* d, const uint* a, const uint* b) {  \
-    typedef VECTOR(float, sums) Sums;                         \
-    typedef VECTOR(_Float16, halves) Halves;                  \
-    Sums c;                                                   \
-    Halves x, y;                                              \
-    __builtin_memcpy(&c, d, sizeof(c));                       \
-    __builtin_memcpy(&x, a, sizeof(x));                       \
-    __builtin_memcpy(&y, b, sizeof(y));                       \
-    c = __VA_ARGS__;                                          \
-    __builtin_memcpy(d, &c, sizeof(c));                       \
+#define MATRIX_INSTRUCTION(name, sums, halves, ...)          \
+  INLINE void name(float* d, const uint* a, const uint* b) { \
+    typedef VECTOR(float, sums) Sums;                        \
+    typedef VECTOR(_Float16, halves) Halves;                 \
+    Sums c;                                                  \
+    Halves x, y;                                             \
+    __builtin_memcpy(&c, d, sizeof(c));                      \
+    __builtin_memcpy(&x, a, sizeof(x));                      \
+    __builtin_memcpy(&y, b, sizeof(y));                      \
+    c = __VA_ARGS__;                                         \
+    __builtin_memcpy(d, &c, sizeof(c));                      \
   }
 
 MATRIX_INSTRUCTION(mfma_16x16x16, 4, 4, __builtin_amdgcn_mfma_f32_16x16x16f16(x, y, c, 0, 0, 0))

@@ -6,7 +6,7 @@
 #define KERNEL __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 #define THREAD ((int)get_local_id(0))
 #define BLOCK ((int)get_group_id(0))
-#define SHARED_MEMORY(name)                   \
+#define SHARED_MEMORY(name)                      \
   __local uint4 name##_words[SHARED_BYTES / 16]; \
   __local char* name = (__local char*)name##_words
 #if ON_CPU

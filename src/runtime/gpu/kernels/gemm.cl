@@ -56,7 +56,7 @@ INLINE void fetch_patches(LOCAL char* panels, const GLOBAL ELEMENT* image, int f
 #define FETCH_RIGHT(panels, k) fetch_rows(panels + LEFT_BYTES, right, first_column, BLOCK_COLUMNS, columns, k, depth)
 
 INLINE void multiply_stage(float* sums, const LOCAL char* stage) {
-  PRODUCT_LOOP for (int turn = 0; turn < STAGE_DEPTH / 16 / TEAMS_K; ++turn) {
+  UNROLL_IF_SHORT for (int turn = 0; turn < STAGE_DEPTH / 16 / TEAMS_K; ++turn) {
     const int start = (turn * TEAMS_K + (TEAMS_K > 1 ? TEAM / (TEAMS_M * TEAMS_N) : 0)) * 16;
     const int panel = start / PANEL_DEPTH;
     Left left[TILES_M];
@@ -123,7 +123,8 @@ KERNEL run(const GLOBAL ELEMENT* left, const GLOBAL ELEMENT* right, const GLOBAL
 
   const int steps = CEIL_DIV(depth, STAGE_DEPTH);
   if (!RIGHT_IS_WEIGHTS) await_inputs();
-  for (int step = 0; step < LEAST(STAGES - 1, steps); ++step) FETCH_RIGHT(shared + step * STAGE_BYTES, step * STAGE_DEPTH);
+  for (int step = 0; step < LEAST(STAGES - 1, steps); ++step)
+    FETCH_RIGHT(shared + step * STAGE_BYTES, step * STAGE_DEPTH);
   if (RIGHT_IS_WEIGHTS) await_inputs();
   for (int step = 0; step < STAGES - 1; ++step) {
     if (step < steps) FETCH_LEFT(shared + step * STAGE_BYTES, step * STAGE_DEPTH);

@@ -5,9 +5,10 @@ INLINE float element_of(const GLOBAL ELEMENT* x, const GLOBAL ELEMENT* offsets, 
   return FROM(ELEMENT)(x[at]) + (offsets ? FROM(ELEMENT)(offsets[channel]) : 0);
 }
 
-#define FOR_OWN_ELEMENTS                                                                               \
-  for (int i = THREAD, channel, at;                                                                    \
-       channel = group * width + i % width, at = (first_pixel + i / width) * channels + channel, i < count; i += THREADS)
+#define FOR_OWN_ELEMENTS                                                                                    \
+  for (int i = THREAD, channel, at;                                                                         \
+       channel = group * width + i % width, at = (first_pixel + i / width) * channels + channel, i < count; \
+       i += THREADS)
 
 KERNEL run(const GLOBAL ELEMENT* x, const GLOBAL ELEMENT* scale, const GLOBAL ELEMENT* shift,
            const GLOBAL ELEMENT* offsets, GLOBAL ELEMENT* out, GLOBAL float* moments, int pixels, int channels,

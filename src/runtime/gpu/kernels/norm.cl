@@ -5,7 +5,8 @@
 #define TERM(n) const GLOBAL ELEMENT *term##n, const GLOBAL long *indices##n, int count##n, int size##n
 #define ADD_TERM(n) \
   if (n < TERMS) add_term(x, row, term##n, indices##n, count##n, size##n, fault)
-#define FOR_OWN_RUNS UNROLL for (int i = 0, at = THREAD % LANES * RUN; i < RUNS * RUN; i += RUN, at += LANES * RUN) if (at < WIDTH)
+#define FOR_OWN_RUNS \
+  UNROLL for (int i = 0, at = THREAD % LANES * RUN; i < RUNS * RUN; i += RUN, at += LANES * RUN) if (at < WIDTH)
 
 INLINE void add_term(float* x, int row, const GLOBAL ELEMENT* term, const GLOBAL long* indices, int count, int size,
                      GLOBAL long* fault) {
@@ -35,9 +36,7 @@ KERNEL run(GLOBAL RESULT* out, const GLOBAL ELEMENT* scale, const GLOBAL ELEMENT
   UNROLL for (int i = 0; i < RUNS * RUN; ++i) sum += x[i];
   const float mean = CENTRES ? fold_lanes(sum, LANES, false, (LOCAL float*)shared) / WIDTH : 0;
   float squares = 0;
-  FOR_OWN_RUNS {
-    UNROLL for (int j = i; j < i + RUN; ++j) x[j] -= mean, squares += x[j] * x[j];
-  }
+  FOR_OWN_RUNS { UNROLL for (int j = i; j < i + RUN; ++j) x[j] -= mean, squares += x[j] * x[j]; }
   const float factor = 1 / MATH(sqrt)(fold_lanes(squares, LANES, false, (LOCAL float*)shared) / WIDTH + epsilon);
   if (wanted >= rows) return;
   FOR_OWN_RUNS {

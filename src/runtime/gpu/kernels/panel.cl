@@ -8,7 +8,7 @@
 //   Left, load_left, left_of_sums   16 x 16 of a left operand, from a panel or from earlier sums
 //   multiply                        sums[m][n] += left[m] x the 16 rows of a panel from `first + 16 n`, at depth `k`;
 //                                   if `turned`, the panel's rows are the depth, and its columns take their place
-//   PRODUCT_LOOP                    goes before a loop over the depth, and unrolls it where that is short code
+//   UNROLL_IF_SHORT                 unrolls a loop, but not in the plain form, whose tiles are long code
 //   publish_panels                  goes between writing panels and the barrier before they are multiplied
 //   begin_, commit_, await_products go around multiplications, which may run in the background
 
@@ -31,7 +31,8 @@ INLINE void fetch_chunk(LOCAL char* to, const GLOBAL ELEMENT* from, int at, int 
 #if WHOLE_CHUNKS
   copy_chunk(to, from + (count > 0 ? at : 0), count > 0);
 #else
-  UNROLL for (int i = 0; i < CHUNK; ++i) ((LOCAL ELEMENT*)to)[i] = i < count ? from[at + i] : 0;
+  LOCAL ELEMENT* elements = (LOCAL ELEMENT*)to;
+  UNROLL for (int i = 0; i < CHUNK; ++i) elements[i] = i < count ? from[at + i] : 0;
 #endif
 }
 

@@ -2,7 +2,7 @@
 // so the operands change places, which makes that a row.
 
 #define TILE_SUMS (256 / TEAM_LANES)
-#define PRODUCT_LOOP UNROLL
+#define UNROLL_IF_SHORT UNROLL
 #define LANE_ROWS 1
 #define ROW_SLOT(i) 0
 #define QUARTER (LANE / 16)
@@ -72,6 +72,7 @@ INLINE void multiply(float* sums, const Left* left, int rows, int columns, const
                      bool turned) {
   UNROLL for (int n = 0; n < columns; ++n) {
     const Left right = turned ? load_turned(panel, first + 16 * n, k) : load_left(panel, first + 16 * n, k);
-    UNROLL for (int m = 0; m < rows; ++m) MATRIX_PRODUCT(sums + (m * columns + n) * TILE_SUMS, right.word, left[m].word);
+    UNROLL for (int m = 0; m < rows; ++m)
+        MATRIX_PRODUCT(sums + (m * columns + n) * TILE_SUMS, right.word, left[m].word);
   }
 }

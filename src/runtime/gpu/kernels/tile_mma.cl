@@ -2,7 +2,7 @@
 // teams multiply by the same 64 columns, which it reads from the panel itself.
 
 #define TILE_SUMS 8
-#define PRODUCT_LOOP UNROLL
+#define UNROLL_IF_SHORT UNROLL
 #define LANE_ROWS 2
 #define ROW_SLOT(i) ((i) / 2 % 2)
 

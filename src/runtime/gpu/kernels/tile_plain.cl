@@ -1,7 +1,7 @@
 // The tile primitive with no matrix instruction. Each lane has a whole row, so lanes exchange nothing.
 
 #define TILE_SUMS 16
-#define PRODUCT_LOOP DO_NOT_UNROLL
+#define UNROLL_IF_SHORT DO_NOT_UNROLL
 #define LANE_ROWS 1
 #define ROW_SLOT(i) 0
 

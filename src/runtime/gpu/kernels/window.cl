@@ -1,10 +1,11 @@
 // How a window moves over a channels-last image.
 
-#define WINDOW_PARAMETERS                                                                                         \
-  int channels, int input_y, int input_x, int output_y, int output_x, int size_y, int size_x, int stride_y,      \
+#define WINDOW_PARAMETERS                                                                                   \
+  int channels, int input_y, int input_x, int output_y, int output_x, int size_y, int size_x, int stride_y, \
       int stride_x, int dilation_y, int dilation_x, int before_y, int before_x
-#define WINDOW_ARGUMENTS \
-  channels, input_y, input_x, output_y, output_x, size_y, size_x, stride_y, stride_x, dilation_y, dilation_x, before_y, before_x
+#define WINDOW_ARGUMENTS                                                                                      \
+  channels, input_y, input_x, output_y, output_x, size_y, size_x, stride_y, stride_x, dilation_y, dilation_x, \
+      before_y, before_x
 
 // The position under one tap, or -1. A TRANSPOSED window moves over the output.
 INLINE int under_tap(int position, int tap, int stride, int dilation, int before, int input) {

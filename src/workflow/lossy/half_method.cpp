@@ -1,4 +1,4 @@
-#include "workflow/lossy/onnx_half.h"
+#include "workflow/lossy/half_method.h"
 
 #include <algorithm>
 #include <optional>
@@ -6,8 +6,10 @@
 #include <unordered_set>
 
 #include "base/error.h"
+#include "compiler/gpu/lowering.h"
 #include "formats/onnx/standard.h"
 #include "measure/magnitudes.h"
+#include "passes/decompose.h"
 #include "passes/precision/attention_scores.h"
 #include "passes/precision/explicit_rounding.h"
 #include "passes/precision/narrow.h"
@@ -53,7 +55,10 @@ std::vector<size_t> nearest_converted(const Graph& graph, const std::vector<bool
 const Graph& given_of(const Workpiece& work) { return work.given != nullptr ? *work.given : work.graph; }
 
 // The CPU's provider computes fp16 in fp32, and fuses what it can itself.
-PlainForm form_to_narrow(const Workpiece& work, DType dtype) {
+PlainForm form_to_narrow(const Workpiece& work, DType dtype, Form form) {
+  if (form == Form::kEngine) {
+    return {work.graph, given_of(work), [](const Graph& graph) { return decompose(graph, &gpu_implements); }};
+  }
   if (work.target.is_cpu()) return {work.graph, given_of(work)};
   return {work.graph, given_of(work), work.target, dtype};
 }
@@ -74,17 +79,19 @@ std::vector<size_t> places_named(const Workpiece& work, const PlainForm& form) {
   return places;
 }
 
-class OnnxHalf : public Method {
+class HalfMethod : public Method {
  public:
-  OnnxHalf(const Workpiece& work, DType dtype)
+  HalfMethod(const Workpiece& work, DType dtype, Form form)
       : work_(work),
         dtype_(dtype),
+        form_(form),
         precision_(dtype == DType::kFloat16 ? "fp16" : "bf16"),
-        plain_(form_to_narrow(work, dtype)),
+        plain_(form_to_narrow(work, dtype, form)),
         named_(places_named(work, plain_)) {}
 
   Traits traits() const override {
-    return {"onnx-" + precision_, precision_, Form::kFusedOnnx, text("{} weights and activations", dtype_), true};
+    return {(is_for_engine() ? "engine-" : "onnx-") + precision_, precision_, form_,
+            text("{} weights and activations", dtype_), true};
   }
 
   bool takes(const Layer& /*layer*/) const override { return true; }
@@ -94,7 +101,7 @@ class OnnxHalf : public Method {
   Lowered lower(Chosen chosen) override {
     const NarrowingPlan plan = plan_for(chosen);
     const Narrowed result = narrowed(graph(), plan);
-    Lowered lowered{.graph = decompose_refused(result.graph, work_.target),
+    Lowered lowered{.graph = is_for_engine() ? result.graph : decompose_refused(result.graph, work_.target),
                     .kept = kept_parts(plan),
                     .refused = refused(chosen, result.converted)};
     if (!work_.runs_on_engine) {
@@ -117,6 +124,7 @@ class OnnxHalf : public Method {
 
  private:
   const Graph& graph() const { return plain_.graph(); }
+  bool is_for_engine() const { return form_ == Form::kEngine; }
 
   Narrowed narrowed(const Graph& source, const NarrowingPlan& plan) const {
     return narrow_floats(source, plan, work_.options.keep_io_types);
@@ -166,12 +174,13 @@ class OnnxHalf : public Method {
 
   NarrowingPlan plan_whole_model() const {
     const Ranges baseline = work_.runs_on_engine ? measure_ranges() : Ranges();
-    NarrowingPlan plan = plan_narrowing(graph(), {.dtype = dtype_,
-                                                  .opset = opset_for(work_, dtype_),
-                                                  .ranges = baseline.values.largest,
-                                                  .keep_nodes = named_,
-                                                  .for_device = !work_.target.is_cpu(),
-                                                  .score_bounds = baseline.score_bounds});
+    NarrowingPlan plan = plan_narrowing(
+        graph(), {.dtype = dtype_,
+                  .opset = is_for_engine() ? std::numeric_limits<int64_t>::max() : opset_for(work_, dtype_),
+                  .ranges = baseline.values.largest,
+                  .keep_nodes = named_,
+                  .for_device = is_for_engine() || !work_.target.is_cpu(),
+                  .score_bounds = baseline.score_bounds});
     if (work_.runs_on_engine) repair(plan, baseline.values);
     return plan;
   }
@@ -242,6 +251,7 @@ class OnnxHalf : public Method {
 
   const Workpiece& work_;
   DType dtype_;
+  Form form_;
   std::string precision_;
   PlainForm plain_;
   /// The nodes that the options keep.
@@ -252,7 +262,11 @@ class OnnxHalf : public Method {
 }  // namespace
 
 std::unique_ptr<Method> onnx_half_method(const Workpiece& work, DType dtype) {
-  return std::make_unique<OnnxHalf>(work, dtype);
+  return std::make_unique<HalfMethod>(work, dtype, Form::kFusedOnnx);
+}
+
+std::unique_ptr<Method> engine_half_method(const Workpiece& work) {
+  return std::make_unique<HalfMethod>(work, DType::kFloat16, Form::kEngine);
 }
 
 }  // namespace burnish

@@ -1,4 +1,4 @@
-#include "workflow/generation/options.h"
+#include "pipelines/tokens/options.h"
 
 #include <algorithm>
 #include <cmath>

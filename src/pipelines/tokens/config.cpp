@@ -1,11 +1,11 @@
-#include "workflow/generation/config.h"
+#include "pipelines/tokens/config.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "base/json.h"
-#include "models/generation_settings.h"
+#include "ir/seq2seq_parts.h"
 
 namespace burnish {
 namespace {
@@ -146,8 +146,20 @@ GenerationConfig parse_generation_config(const std::string& settings) {
   return config;
 }
 
-GenerationConfig read_generation_config(const std::filesystem::path& folder) {
-  return parse_generation_config(generation_settings(folder));
+std::vector<std::string_view> generating_parts(const std::vector<std::string>& names) {
+  const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
+  if (!has(kEncoderPart)) return {};
+  if (has(kDecoderPart) && has(kCachedDecoderPart)) return {kEncoderPart, kDecoderPart, kCachedDecoderPart};
+  if (has(kMergedDecoder)) return {kEncoderPart, kMergedDecoder};
+  if (has(kDecoderPart)) return {kEncoderPart, kDecoderPart};
+  return {};
+}
+
+TokenModel token_model(const GenerationConfig& config, std::span<const Runner* const> parts) {
+  TokenModel model = config.model;
+  model.decoder = parts.back();
+  if (parts.size() > 1) std::tie(model.encoder, model.first_decoder) = std::tie(parts[0], parts[1]);
+  return model.within_signatures();
 }
 
 }  // namespace burnish

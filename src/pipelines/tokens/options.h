@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "workflow/generation/config.h"
+#include "pipelines/tokens/config.h"
 
 namespace burnish {
 

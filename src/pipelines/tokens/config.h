@@ -2,7 +2,6 @@
 
 // A model's generation settings, and what a caller may change of them.
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -61,6 +60,12 @@ struct GenerationConfig {
 
 /// Of a model's `generation_settings`. Fails, naming the setting, on a value of the wrong type.
 GenerationConfig parse_generation_config(const std::string& settings);
-GenerationConfig read_generation_config(const std::filesystem::path& folder);
+
+/// Of the parts that a model has, those that generate: the encoder, and then one or two decoders. Empty unless they are
+/// an encoder-decoder's.
+std::vector<std::string_view> generating_parts(const std::vector<std::string>& names);
+
+/// The config's model on such parts, or on a decoder alone.
+TokenModel token_model(const GenerationConfig& config, std::span<const Runner* const> parts);
 
 }  // namespace burnish

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "workflow/project.h"
+
+namespace burnish {
+
+/// A C program that calls this model once. The project's parts must have their probes.
+std::string example_program(Host& host, const Project& project);
+
+}  // namespace burnish
