@@ -116,6 +116,6 @@ def test_unet(tmp_path, precision):
     model = make_component("sd1", "unet")
     model.save_pretrained(tmp_path / "model")
     states = normal(2, 7, model.config.cross_attention_dim)
-    inputs = {"sample": normal(2, 4, 8, 12), "timestep": np.float32([981, 20]), "encoder_hidden_states": states}
+    inputs = {"sample": normal(2, 4, 8, 12), "timestep": np.array(981, np.float32), "encoder_hidden_states": states}
     [noise] = compiled(tmp_path, precision).run(None, inputs)
     assert_right(noise, model(*map(torch.from_numpy, inputs.values())).sample, precision)

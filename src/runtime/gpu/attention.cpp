@@ -40,15 +40,23 @@ class Attention : public TiledKernel {
       if (std::ranges::count(forms, block.form) == 0) continue;
       Source source = source_for(block);
       if (source.shared_bytes > target.shared_bytes()) continue;
-      variants_.push_back({text("{}-{}x{}", block.form, 16 * block.teams, block.keys), block.form, 16 * block.teams, 1,
+      variants_.push_back({text("{}-{}x{}", block.form, 16 * block.teams, block.keys), block.form, 16 * block.teams,
+                           static_cast<int>(settings.sizes.value_size / slices_for(block.form)),
                            block.is_usual && variants_.empty(), std::move(source)});
       if (block.form == kPlain) break;
     }
   }
 
  private:
+  // In these forms a lane has not the registers for its share of a large head.
+  int slices_for(TileForm form) const {
+    const int64_t size = settings_.sizes.value_size;
+    return (form == kPlain || form == kWmma) && size > 80 && size % 2 == 0 ? 2 : 1;
+  }
+
   Source source_for(const AttentionBlock& block) const {
-    const auto [heads, kv_heads, key_size, value_size] = settings_.sizes;
+    const int64_t key_size = settings_.sizes.key_size;
+    const int64_t value_size = settings_.sizes.value_size / slices_for(block.form);
     const auto bytes = [&](int64_t elements) { return byte_size(settings_.dtype, elements); };
     const bool whole_chunks = bytes(key_size) % 16 == 0 && bytes(value_size) % 16 == 0;
     Source source = tiled_source(block.form, settings_.dtype, whole_chunks, {"attention"});
@@ -59,7 +67,7 @@ class Attention : public TiledKernel {
     source.threads = block.teams * team_lanes(block.form);
     source.shared_bytes = static_cast<int>(rows * 128 + 2 * block.keys * int64_t{sizeof(float)});
     source.define("TEAMS", block.teams).define("KEYS", block.keys).define("TILE_STEP", block.form == kWgmma ? 4 : 1);
-    source.define("KEY_SIZE", key_size).define("VALUE_SIZE", value_size);
+    source.define("KEY_SIZE", key_size).define("VALUE_SIZE", value_size).define("SLICES", slices_for(block.form));
     source.define("GUARD", static_cast<int>(settings_.guard)).define("GENERAL", is_general());
     source.define("BY_DISTANCE", settings_.has_distance_bias).define("BIASED", settings_.has_bias);
     return source.define("GATED", settings_.has_gate);
@@ -73,7 +81,7 @@ class Attention : public TiledKernel {
 
   Grid grid_of(const Call& call) const override {
     const Extents& out = call.outputs[0].shape;
-    return {out[0] * settings_.sizes.heads, out[1], 1};
+    return {out[0] * settings_.sizes.heads, out[1], settings_.sizes.value_size};
   }
 
   std::string tuning_key(const Tuning& tuning, const Call& call) const override {

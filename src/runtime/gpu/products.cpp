@@ -34,8 +34,10 @@ class Gemm : public TiledKernel {
                           : tiled_source(block.form, settings.dtype, whole_chunks_, {"epilogue", "gemm"});
       source.threads = block.threads();
       source.shared_bytes = block.shared_bytes();
-      // One block's epilogue then overlaps another's products.
-      if (block.form == TileForm::kWgmma && 2 * source.shared_bytes < target.shared_bytes()) source.resident_blocks = 2;
+      // One block's epilogue then overlaps another's products. A window takes more registers than two large ones have.
+      const bool fit_two =
+          2 * source.shared_bytes < target.shared_bytes() && (window == nullptr || source.threads <= 128);
+      if (block.form == TileForm::kWgmma && fit_two) source.resident_blocks = 2;
       source.define("TEAMS_M", block.teams_m).define("TEAMS_N", block.teams_n).define("TEAMS_K", block.teams_k);
       source.define("TILES_M", block.tiles_m).define("TILES_N", block.tiles_n);
       source.define("PANELS", block.panels).define("STAGES", block.stages);

@@ -24,9 +24,9 @@ void add_convolution(Specimen& s) {
 }
 
 void add_masked_attention(Specimen& s, int64_t head_size, int64_t length) {
-  const auto rows = [&] { return s.values({3, length, head_size}, 2); };
+  const auto rows = [&] { return s.values({3, length, 2 * head_size}, 2); };
   const float scale = 1 / std::sqrt(static_cast<float>(head_size));
-  s.gives({s.op("Attention", {rows(), rows(), rows(), padding_mask(s, 3, length)}, {{"scale", scale}})});
+  s.gives({s.op("Attention", {rows(), rows(), rows(), padding_mask(s, 3, length)}, {{"heads", 2}, {"scale", scale}})});
 }
 
 void add_biased_attention(Specimen& s, int64_t head_size) {

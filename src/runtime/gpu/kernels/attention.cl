@@ -1,5 +1,6 @@
 // Attention with a running softmax. Each of TEAMS teams has 16 queries of one head, and they pass KEYS keys and values
-// at a time through two stages of shared memory. Scores are held in units of ln 2.
+// at a time through two stages of shared memory. Scores are held in units of ln 2. A head's values are cut into SLICES
+// of VALUE_SIZE columns, each for another block.
 //
 // Without GENERAL the only bias is one for each key. With it there may be all that ir/ops/attention.h lists.
 
@@ -126,10 +127,11 @@ KERNEL run(const GLOBAL ELEMENT* query, const GLOBAL ELEMENT* key, const GLOBAL 
   LOCAL float* biases = (LOCAL float*)(stages + 2 * STAGE_BYTES);
   const int blocks = CEIL_DIV(queries, QUERIES);
   const int first_query = BLOCK % blocks * QUERIES;
-  const int head = BLOCK / blocks % heads;
-  const int batch = BLOCK / blocks / heads;
+  const int slice = BLOCK / blocks % SLICES;
+  const int head = BLOCK / blocks / SLICES % heads;
+  const int batch = BLOCK / blocks / SLICES / heads;
   key += AT(key, head / sharing, 0, 1);
-  value += AT(value, head / sharing, 0, 1);
+  value += AT(value, head / sharing, 0, 1) + slice * VALUE_SIZE;
   if (key_bias) key_bias += batch * key_bias_batch;
 
   await_inputs();
@@ -192,6 +194,6 @@ KERNEL run(const GLOBAL ELEMENT* query, const GLOBAL ELEMENT* key, const GLOBAL 
     mix_values(mixed, scores, stage + KEY_BYTES);
   }
   AWAIT_COPIES(0);
-  write_rows(out + ((batch * queries + first_query) * heads + head) * VALUE_SIZE, heads * VALUE_SIZE,
-             queries - first_query, shared, mixed, total, keys > 0);
+  write_rows(out + (((batch * queries + first_query) * heads + head) * SLICES + slice) * VALUE_SIZE,
+             heads * SLICES * VALUE_SIZE, queries - first_query, shared, mixed, total, keys > 0);
 }
