@@ -37,7 +37,7 @@ burnish_status guarded(FunctionRef<void()> work) noexcept {
     work();
     return BURNISH_OK;
   } catch (const Refusal& refusal) {
-    return report(refusal.status, refusal.message);
+    return report(refusal.status, refusal.what());
   } catch (const std::bad_alloc&) {
     return report(BURNISH_FAILED, "out of memory");
   } catch (const std::exception& error) {

@@ -8,9 +8,10 @@
 namespace burnish::capi {
 
 /// A failure that knows its status.
-struct Refusal {
+struct Refusal : std::runtime_error {
+  Refusal(burnish_status its_status, const std::string& message) : runtime_error(message), status(its_status) {}
+
   burnish_status status;
-  std::string message;
 };
 
 /// Runs `work`, whose Errors get this status.

@@ -55,7 +55,7 @@ class Tuning {
   /// The choices that kernels `offer` while `work` runs.
   std::map<std::string, Choice> survey(FunctionRef<void()> work);
   bool is_surveying() const { return offers_ != nullptr; }
-  void offer(const std::string& key, Choice choice) { offers_->try_emplace(key, std::move(choice)); }
+  void offer(const std::string& key, const Choice& choice) { offers_->try_emplace(key, choice); }
 
   /// For a kernel with fixed variants, of which the first is its default: the position of the one to run.
   size_t choose(const std::string& key, std::span<const std::string_view> variants);

@@ -64,7 +64,7 @@ void TiledKernel::enqueue(const Call& call) const {
         if ((variant.form == TileForm::kPlain) == (chosen->form == TileForm::kPlain))
           choice.variants.push_back(variant.name);
       }
-      tuning->offer(key, std::move(choice));
+      tuning->offer(key, choice);
     }
     const auto tuned = std::ranges::find(variants_, tuning->winner(key), &Variant::name);
     if (tuned == variants_.end() && launch_foreign(call, tuning->winner(key))) return;
