@@ -6,7 +6,7 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,17 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def start(
-    *arguments: object, plain: bool = False, env: dict[str, str] | None = None, **options: Any
+    *arguments: object,
+    plain: bool = False,
+    env: dict[str, str] | None = None,
+    prefix: Sequence[str] = (),
+    **options: Any,
 ) -> subprocess.Popen:
     """`plain` runs the executable, which has no Python, and no ONNX Runtime unless one is named."""
     program = [EXECUTABLE] if plain else [sys.executable, "-m", "burnish"]
     environment = {**os.environ, "PYTHONPATH": str(PACKAGE.parent), **(env or {})}
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    return subprocess.Popen([*program, *map(str, arguments)], env=environment, text=True, **options)
+    return subprocess.Popen([*prefix, *program, *map(str, arguments)], env=environment, text=True, **options)
 
 
 def run(*arguments: object, code: int = 0, **options: Any) -> subprocess.CompletedProcess:
