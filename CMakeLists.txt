@@ -34,6 +34,7 @@ else()
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 endif()
 include(cmake/Dependencies.cmake)
+include(cmake/Sanitizers.cmake)
 
 add_library(burnish_options INTERFACE)
 target_include_directories(burnish_options INTERFACE src)

@@ -9,6 +9,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/sanitizer.h"
 
 namespace burnish {
 namespace {
@@ -38,6 +39,10 @@ int open_for_reading(const std::filesystem::path& path) {
   fail("cannot read '{}': {}", path, cause);
 }
 
+std::span<const std::byte> rest_of_last_page(std::span<const std::byte> mapped) {
+  return {mapped.data() + mapped.size(), -mapped.size() % sysconf(_SC_PAGESIZE)};
+}
+
 }  // namespace
 
 MappedFile::MappedFile(std::filesystem::path path) : path_(std::move(path)), descriptor_(open_for_reading(path_)) {
@@ -50,9 +55,11 @@ MappedFile::MappedFile(std::filesystem::path path) : path_(std::move(path)), des
   void* mapping = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor_, 0);
   if (mapping == MAP_FAILED) close_and_fail(descriptor_, path_, last_system_error());
   data_ = static_cast<std::byte*>(mapping);
+  forbid_reading(rest_of_last_page(bytes()), true);
 }
 
 MappedFile::~MappedFile() {
+  forbid_reading(rest_of_last_page(bytes()), false);
   if (data_ != nullptr) munmap(data_, size_);
   close(descriptor_);
 }

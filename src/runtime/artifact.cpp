@@ -1,5 +1,6 @@
 #include "runtime/artifact.h"
 
+#include <algorithm>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
@@ -88,6 +89,11 @@ Hints read_hints(const MappedFile& file, const Json& entry) {
   return hints;
 }
 
+// The library would turn any other number into an integer without a word.
+bool has_only_integers(const Json& value) {
+  return value.is_structured() ? std::all_of(value.begin(), value.end(), has_only_integers) : !value.is_number_float();
+}
+
 Json read_manifest(const MappedFile& file) {
   if (file.size() < int64_t{sizeof(Header)} || read_record<Header>(file, 0).magic != artifact_layout::kMagic) {
     fail("'{}' is not a Burnish model file", file.path());
@@ -110,6 +116,7 @@ Json read_manifest(const MappedFile& file) {
 template <class Work>
 decltype(auto) with_manifest(const MappedFile& file, const Work& work) {
   const Json manifest = read_manifest(file);
+  if (!has_only_integers(manifest)) fail("'{}' is damaged: it has a number that is not an integer", file.path());
   try {
     return with_context(text("cannot read '{}'", file.path()), [&] { return work(manifest); });
   } catch (const Json::exception& error) {

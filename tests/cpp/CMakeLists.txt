@@ -32,6 +32,21 @@ target_compile_definitions(gpu_test PRIVATE BURNISH_TEST_COMPILER="${CMAKE_CXX_C
                                             BURNISH_TEST_MODEL_DIALECT="${CMAKE_CURRENT_SOURCE_DIR}/gpu/dialect_model.cl")
 add_test(NAME gpu COMMAND gpu_test --gtest_brief=1)
 
+add_library(fuzz_targets STATIC fuzz/targets.cpp)
+target_include_directories(fuzz_targets PUBLIC .)
+target_link_libraries(fuzz_targets PUBLIC burnish_flows)
+add_executable(fuzz_test fuzz/findings_test.cpp)
+target_link_libraries(fuzz_test PRIVATE fuzz_targets burnish_test_support)
+target_compile_definitions(fuzz_test PRIVATE BURNISH_TEST_FINDINGS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/findings")
+add_test(NAME fuzz COMMAND fuzz_test --gtest_brief=1)
+add_library(fuzzer_main OBJECT fuzz/main.cpp)
+target_link_libraries(fuzzer_main PUBLIC fuzz_targets)
+if(BURNISH_SANITIZE STREQUAL "address")
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzzer_main)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
+
 # Tests that run ONNX files use the library in the Python environment's onnxruntime package, and skip without it.
 file(GLOB ort_library "${Python_SITEARCH}/onnxruntime/capi/libonnxruntime.so*")
 add_executable(test_worker support/worker_main.cpp)
@@ -43,6 +58,10 @@ target_compile_definitions(targets_test PRIVATE BURNISH_TEST_ORT_LIBRARY="${ort_
 target_link_libraries(targets_test PRIVATE burnish_runners)
 set_source_files_properties(targets/tables_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             BURNISH_TEST_MANUAL="${PROJECT_SOURCE_DIR}/docs/targets.md")
+
+get_directory_property(tests TESTS)
+list(TRANSFORM tests APPEND _test)
+add_custom_target(cpp_tests DEPENDS ${tests})
 
 # Python's tests choose it with BURNISH_ORT_LIBRARY.
 add_library(mock_onnxruntime MODULE support/mock_runtime/api.cpp support/mock_runtime/device.cpp)
