@@ -1,6 +1,6 @@
-# Each is a build of its own, with Clang. The address build also has libFuzzer's coverage, so it serves the fuzzer too.
+# A build of its own, with Clang. With the address sanitizer it also has libFuzzer's coverage.
 
-set(BURNISH_SANITIZE "" CACHE STRING "address (with undefined behaviour), thread, or nothing")
+set(BURNISH_SANITIZE "" CACHE STRING "A sanitizer; address brings that of undefined behaviour too")
 
 if(BURNISH_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer -fno-sanitize-recover=all")

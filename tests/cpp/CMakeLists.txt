@@ -59,10 +59,6 @@ target_link_libraries(targets_test PRIVATE burnish_runners)
 set_source_files_properties(targets/tables_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             BURNISH_TEST_MANUAL="${PROJECT_SOURCE_DIR}/docs/targets.md")
 
-get_directory_property(tests TESTS)
-list(TRANSFORM tests APPEND _test)
-add_custom_target(cpp_tests DEPENDS ${tests})
-
 # Python's tests choose it with BURNISH_ORT_LIBRARY.
 add_library(mock_onnxruntime MODULE support/mock_runtime/api.cpp support/mock_runtime/device.cpp)
 target_compile_options(mock_onnxruntime PRIVATE -O0)
