@@ -132,12 +132,12 @@ def test_a_full_disk_is_named_and_loses_nothing(tmp_path, small_disk, command, m
     for delay, room in [(0, 0), *zip(scene.delays(moments), spared, strict=True)]:
         process = scene.begin(delay)
         fill(scene.disk, int(room))
-        stderr = process.communicate()[1]
-        assert process.returncode in (0, 1, 2), stderr
-        assert scene.models_held() == {"old" if process.returncode else "new"}, stderr
+        printed = "".join(process.communicate())
+        assert process.returncode in (0, 1, 2), printed
+        assert scene.models_held() == {"old" if process.returncode else "new"}, printed
         if process.returncode:
             failures += 1
-            assert "space" in stderr
+            assert "space" in printed
         (scene.disk / "filler").unlink()
         scene.assert_a_rerun_succeeds()
     assert failures > 0
