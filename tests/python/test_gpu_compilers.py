@@ -63,7 +63,8 @@ def test_refusals(tmp_path, flags, words):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("device", "arch"), [("cuda:99", "sm_90"), ("hip:99", "gfx90a")])
+# sm_75 has no kernel with matrix instructions, so it takes the plain form.
+@pytest.mark.parametrize(("device", "arch"), [("cuda:99", "sm_90"), ("cuda:99", "sm_75"), ("hip:99", "gfx90a")])
 def test_bert_compiles_with_no_gpu_and_cannot_go_stale(tmp_path, compilers, device, arch):
     model = save_checkpoint(tmp_path / "bert")
     file = tmp_path / "out/model.burnish"
