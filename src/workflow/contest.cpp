@@ -26,7 +26,8 @@ std::vector<Entrant> entrants_for(const Subject& subject) {
 
 class Contest {
  public:
-  Contest(Host& host, const Subject& subject, std::optional<Samples> samples, OutputFolder& output, Progress& progress)
+  Contest(Host& host, const Subject& subject, std::optional<Samples> samples, OutputFolder& output, StoredWork& stored,
+          Progress& progress)
       : host_(host),
         subject_(subject),
         options_(subject.options),
@@ -35,6 +36,7 @@ class Contest {
         samples_(std::move(samples)),
         report_(start_report("optimize", subject)),
         output_(output),
+        stored_(stored),
         workshop_(host, subject, output.scratch()),
         entrants_(entrants_for(subject)),
         lossless_count_(entrants_.size()) {}
@@ -226,7 +228,8 @@ class Contest {
                                .reason_not_to_run = reason.empty() ? "no lossless candidate passed its check" : reason,
                                .probes = probes_,
                                .gains_speed = [this](const Entrant& lossy) { return race().gains_speed(lossy); },
-                               .engine_is_sound = exact_engine() == nullptr || exact_engine()->standing()};
+                               .engine_is_sound = exact_engine() == nullptr || exact_engine()->standing(),
+                               .stored = &stored_};
     std::ranges::move(try_precisions(setting, workshop_, report_, progress_), std::back_inserter(entrants_));
   }
 
@@ -306,6 +309,7 @@ class Contest {
   std::vector<AnsweredProbe> probes_;
   Report report_;
   OutputFolder& output_;
+  StoredWork& stored_;
   Workshop workshop_;
   std::vector<Entrant> entrants_;
   size_t lossless_count_;
@@ -317,8 +321,8 @@ class Contest {
 }  // namespace
 
 Report hold_contest(Host& host, const Subject& subject, std::optional<Samples> samples, OutputFolder& output,
-                    Progress& progress) {
-  Report report = Contest(host, subject, std::move(samples), output, progress).run();
+                    StoredWork& stored, Progress& progress) {
+  Report report = Contest(host, subject, std::move(samples), output, stored, progress).run();
   std::filesystem::remove_all(output.scratch());  // The next part needs the room.
   return report;
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "workflow/cache/stored_work.h"
 #include "workflow/subject.h"
 
 namespace burnish {
@@ -9,6 +10,6 @@ namespace burnish {
 /// Makes, checks and times the candidates for one part, and stages the results in its place, with their probes and
 /// settings. `samples` are absent for a model that cannot be fed.
 Report hold_contest(Host& host, const Subject& subject, std::optional<Samples> samples, OutputFolder& output,
-                    Progress& progress);
+                    StoredWork& stored, Progress& progress);
 
 }  // namespace burnish

@@ -128,7 +128,7 @@ class Optimization {
     if (std::optional<Report> earlier = stands_alone ? stored_->recall(subject.name(), *output_) : std::nullopt)
       return std::move(*earlier);
     Report report = hold_contest(host_, subject, subject.calls ? prepare_samples(host_, subject) : std::move(samples_),
-                                 *output_, progress_);
+                                 *output_, *stored_, progress_);
     if (stands_alone) stored_->remember(subject.name(), report, *output_);
     return report;
   }

@@ -135,9 +135,19 @@ void Workshop::measure(Entrant& entrant) {
   entrant.candidate.size_bytes = onnx_size(graph, kOnnxName, options);
 }
 
-void Workshop::write(Entrant& entrant, const Graph& graph) {
-  const fs::path folder = scratch_ / std::to_string(written_++);
+fs::path Workshop::new_folder() {
+  fs::path folder = scratch_ / std::to_string(written_++);
   fs::create_directories(folder);
+  return folder;
+}
+
+void Workshop::copy_in(Entrant& entrant, std::span<const fs::path> files) {
+  const fs::path folder = new_folder();
+  for (const fs::path& file : files) copy_contents(file, entrant.files.emplace_back(folder / file.filename()));
+}
+
+void Workshop::write(Entrant& entrant, const Graph& graph) {
+  const fs::path folder = new_folder();
   // Its earlier files may be as large.
   if (!entrant.files.empty() && !entrant.names_of_copies) fs::remove_all(entrant.files.front().parent_path());
   entrant.files.clear();

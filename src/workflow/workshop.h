@@ -80,6 +80,8 @@ class Workshop {
   void measure(Entrant& entrant);
   /// A graph that is in that form already.
   void write(Entrant& entrant, const Graph& graph);
+  /// Gives it copies of files that were written for it before.
+  void copy_in(Entrant& entrant, std::span<const std::filesystem::path> files);
   /// One `for_checking` opens quickly, and is not fit to be timed.
   std::unique_ptr<Worker> start(const Entrant& entrant, bool for_checking) const;
 
@@ -94,6 +96,7 @@ class Workshop {
   Judge::Opener onnxruntime_opener();
 
  private:
+  std::filesystem::path new_folder();
   Graph suited(const Entrant& entrant, const Graph& graph) const;
   OnnxWriteOptions onnx_options(const Graph& graph) const;
   std::optional<DeviceFault> try_on_device(Entrant& entrant) const;

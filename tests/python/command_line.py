@@ -40,6 +40,14 @@ def run(*arguments: object, code: int = 0, **options: Any) -> subprocess.Complet
     return subprocess.CompletedProcess(arguments, code, stdout, stderr)
 
 
+def killed_at(step: str, *arguments: object) -> None:
+    """Runs a command until it announces that step."""
+    process = start(*arguments)
+    assert any(step in line for line in process.stderr)
+    process.kill()
+    process.communicate()
+
+
 def document(command: str, *arguments: object, **options: Any) -> dict[str, Any]:
     return json.loads(run(command, "--json", *arguments, **options).stdout)
 

@@ -6,9 +6,10 @@ import shutil
 import time
 from pathlib import Path
 
+import command_line
 import numpy as np
 import pytest
-from command_line import call, contents, document, refusal, start, wait_for
+from command_line import call, candidates, contents, document, killed_at, refusal, start, wait_for
 from small_onnx import node, on_onnxruntime, port, save
 from workflows import (
     BLOCKS,
@@ -219,6 +220,24 @@ def test_runs_that_are_killed_at_any_point_leave_a_sound_cache(tmp_path):
     model = Path(resumed["model_path"]).read_bytes()
     assert not warned(resumed, "damaged")
     assert Path(document("run", *arguments, "--clean-cache", plain=True)["model_path"]).read_bytes() == model
+
+
+def test_a_killed_optimize_keeps_the_candidates_that_it_finished(tmp_path, cache):
+    flags = [classifier()[0], "--precision", "int8", "--threads", 1]
+    killed_at("timing them", "optimize", *flags, "-o", tmp_path / "out")
+    resumed = command_line.run("optimize", "--json", *flags, "-o", tmp_path / "out")
+    report = json.loads(resumed.stdout)
+    lossy = [name for name in candidates(report) if "int8" in name]
+    assert len(lossy) == 3
+    assert all(f"taking {name} from the cache" in resumed.stderr for name in lossy)
+    assert document("verify", tmp_path / "out")["ok"]
+    assert len(document("cache")["entries"]) == 1
+
+    unbroken = document("optimize", *flags, "-o", tmp_path / "other", "--clean-cache")
+    for key in ("status", "loss", "size_bytes", "kept"):
+        assert [each[key] for each in report["candidates"]] == [each[key] for each in unbroken["candidates"]]
+    assert report["split"] == unbroken["split"]
+    assert all(each["latency_ms"] for each in report["candidates"] if each["status"] == "ok")
 
 
 def test_two_runs_at_once_make_each_entry_once(tmp_path):

@@ -11,7 +11,7 @@ import onnx
 import onnxruntime
 import pytest
 from checkpoints import WORDS, assert_close
-from command_line import assert_holds_just, candidates, document, refusal
+from command_line import assert_holds_just, candidates, document, killed_at, refusal, run
 from environments import python_of
 from seq2seq import FRAMES, MEL_BINS, ONNXRUNTIME, PARTS, assert_matches, call, encoder_inputs, save_seq2seq
 
@@ -62,6 +62,17 @@ def test_compile_rounds_each_weight_once(t5, tmp_path, precision):
     weights = stored_weights(tmp_path / "model.burnish")
     assert len(weights) == len(matrices_of(model))
     assert "float32" not in {weight["dtype"] for weight in weights}
+
+
+def test_a_resumed_optimize_still_rounds_each_weight_once(t5, tmp_path):
+    folder, model = t5
+    arguments = ["optimize", folder, "-o", tmp_path, "--precision", "int8", "--threads", 1]
+    killed_at("timing them", *arguments)
+    assert "decoder_model: taking engine-int8 from the cache" in run(*arguments).stderr
+    weights = stored_weights(tmp_path / "model.burnish")
+    assert len(weights) == len(matrices_of(model))
+    assert "float32" not in {weight["dtype"] for weight in weights}
+    assert document("verify", tmp_path)["ok"]
 
 
 def test_optimize_writes_optimums_files_and_one_engine_file(t5, optimized):

@@ -230,6 +230,18 @@ def test_the_files_are_those_of_the_configs_era(tmp_path, source, spelling, name
         assert read(tmp_path / "out" / name)["size-bytes"].keys() == {"value", "priority", "higher_is_better"}
 
 
+@pytest.mark.parametrize(("goal", "input_meets_it"), [("max-degradation", True), ("min-improvement", False)])
+@pytest.mark.parametrize("searches", [False, True])
+def test_footprints_judge_the_input_too_and_have_a_front_only_in_a_search(
+    tmp_path, source, goal, input_meets_it, searches
+):
+    metric = {**SIZE, "sub_types": [{"name": "bytes", "priority": 1, "goal": {"type": goal, "value": 1}}]}
+    run(tmp_path / "out", source, {"type": "OnnxBlockWiseRtnQuantization"}, metrics=[metric], search_strategy=searches)
+    first, *made = read(tmp_path / "out" / "footprint.json").values()
+    assert (first["metrics"]["if_goals_met"], first["is_pareto_frontier"]) == (input_meets_it, False)
+    assert any(each["is_pareto_frontier"] for each in made) == searches
+
+
 def test_an_output_that_would_replace_the_input_is_refused(tmp_path):
     source = layers(tmp_path / "model.onnx")
     before = contents(tmp_path)

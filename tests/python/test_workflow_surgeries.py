@@ -285,10 +285,31 @@ def quantized(file):
 
 def test_a_quantized_output_is_exposed_with_its_scale_and_zero_point(tmp_path, operate):
     source = quantized(tmp_path / "m.onnx")
-    result = operate(source, {"surgeon": "ExposeQuantizedOutput", "output_name": "y"}, status="unverified")
+    result = operate(source, {"surgeon": "ExposeQuantizedOutput", "output_name": "y"})
     assert list(ports(result))[1:] == ["bytes", "y_exposed_scale_output", "y_exposed_zero_point_output"]
     integers, scale, zero = on_onnxruntime(result, X)
     assert_close([(integers.astype(np.float32) - zero) * scale], on_onnxruntime(source, X))
+
+
+@pytest.mark.parametrize(
+    ("scales", "settings"), [((64,), {"axis": 1}), ((5, 2), {"axis": 1, "block_size": 32})], ids=["channels", "blocks"]
+)
+def test_an_exposed_output_is_checked_through_its_scales_and_new_names(tmp_path, operate, scales, settings):
+    nodes = [
+        node("QuantizeLinear", ["x", "scale"], ["bytes"], **settings),
+        node("DequantizeLinear", ["bytes", "scale"], ["y"], **settings),
+    ]
+    weights = {"scale": np.abs(normal(*scales)) / 20 + np.float32(0.01)}
+    source = save(tmp_path / "m.onnx", nodes, [port("x", [5, 64])], [port("y", [5, 64])], weights, opset=21)
+    result = operate(
+        source,
+        {"surgeon": "RenameOutputs", "old_names": ["y"], "new_names": ["z"]},
+        {"surgeon": "ExposeQuantizedOutput", "output_name": "z"},
+        {"surgeon": "RenameOutputs", "old_names": ["bytes"], "new_names": ["codes"]},
+    )
+    assert list(ports(result))[1:] == ["codes", "z_exposed_scale_output", "z_exposed_zero_point_output"]
+    _, scale, zero = on_onnxruntime(result, X)
+    assert np.array_equal(scale, weights["scale"]) and np.array_equal(zero, np.zeros(scales))
 
 
 def test_quantization_is_taken_out(tmp_path, operate):

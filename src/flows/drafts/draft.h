@@ -29,6 +29,8 @@ struct Piece {
   Renames inputs;
   /// An output that is gone has an empty name.
   Renames outputs;
+  /// An output that gave way to the operands of the node that made it, by their names.
+  std::map<std::string, std::pair<Node, std::vector<std::string>>> opened_outputs;
   /// Those that the step added, from a call of the model that it found.
   std::function<Batch(const Batch&)> added_inputs;
 

@@ -1,7 +1,6 @@
 #include "flows/drafts/successor.h"
 
-#include <algorithm>
-
+#include "ir/evaluator.h"
 #include "workflow/export/stand_in.h"
 
 namespace burnish::flows {
@@ -19,18 +18,33 @@ class Successor : public Runner {
  private:
   std::vector<Tensor> compute(std::span<const NamedTensor> inputs, std::span<const size_t> outputs,
                               const RunOptions& options) const override {
-    std::vector<std::string> names(outputs.size());
-    std::ranges::transform(outputs, names.begin(), [&](size_t position) {
-      const std::string& name = signature_.outputs[position].name;
-      return piece_.outputs.contains(name) ? piece_.outputs.at(name) : name;
-    });
-    std::vector<Tensor> results =
+    std::vector<std::string> names;
+    for (const size_t position : outputs) {
+      const std::string name = renamed(signature_.outputs[position].name);
+      if (!piece_.opened_outputs.contains(name)) {
+        names.push_back(name);
+        continue;
+      }
+      for (const std::string& operand : piece_.opened_outputs.at(name).second) names.push_back(renamed(operand));
+    }
+    const std::vector<Tensor> answers =
         runner_->run(call_after(piece_, runner_->signature(), {inputs.begin(), inputs.end()}), names, options);
-    for (size_t index = 0; index < results.size(); ++index) {
-      const DType dtype = signature_.outputs[outputs[index]].type.dtype;
-      if (results[index].dtype != dtype && is_real(dtype)) results[index] = Tensor::cast_of(results[index], dtype);
+    std::vector<Tensor> results;
+    results.reserve(outputs.size());
+    for (auto next = answers.begin(); const size_t position : outputs) {
+      const Port& port = signature_.outputs[position];
+      const auto opened = piece_.opened_outputs.find(renamed(port.name));
+      const auto first = next;
+      next += opened == piece_.opened_outputs.end() ? 1 : std::ssize(opened->second.second);
+      const Tensor result = next == first + 1 ? *first : evaluate(opened->second.first, {first, next}).front();
+      const DType dtype = port.type.dtype;
+      results.push_back(result.dtype != dtype && is_real(dtype) ? Tensor::cast_of(result, dtype) : result);
     }
     return results;
+  }
+
+  std::string renamed(const std::string& output) const {
+    return piece_.outputs.contains(output) ? piece_.outputs.at(output) : output;
   }
 
   Signature signature_;

@@ -121,16 +121,17 @@ Field Records::node(const Attempt& attempt, const std::vector<std::string>& ids,
   Field directions = Field::object();
   for (const Objective& each : objectives_of(workflow_.metrics))
     directions.set(each.key, each.figure.higher_is_better ? 1 : -1);
-  const Field figures = Field::object({{"value", metrics(measured)},
-                                       {"cmp_direction", directions},
-                                       {"if_goals_met", is_last && attempt.meets_goals()}});
+  const bool meets_goals = step == nullptr ? misses_of(objectives_of(workflow_.metrics), measured, measured).empty()
+                                           : is_last && attempt.meets_goals();
+  const Field figures =
+      Field::object({{"value", metrics(measured)}, {"cmp_direction", directions}, {"if_goals_met", meets_goals}});
 
   Field fields = Field::object({{"parent_model_id", step != nullptr ? Field(ids[index - 1]) : Field()},
                                 {"model_id", ids[index]},
                                 {"model_config", workflow_.model.description},
                                 {"from_pass", Field()},
                                 {"pass_run_config", Field()},
-                                {"is_pareto_frontier", is_last && attempt.is_on_front},
+                                {"is_pareto_frontier", is_last && attempt.is_on_front && workflow_.search},
                                 {"metrics", measured.empty() ? Field() : figures},
                                 {"start_time", 0},
                                 {"end_time", 0}});

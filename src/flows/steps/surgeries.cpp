@@ -105,8 +105,12 @@ Result expose_tensors(const Patient& patient) {
 
 Result expose_integers(const Patient& patient) {
   const std::string name = patient.arguments["output_name"].string();
-  patient.piece.outputs[name] = "";
-  return expose_quantized_output(patient.graph(), name);
+  Graph exposed = expose_quantized_output(patient.graph(), name);
+  const size_t position = output_position(patient.graph(), name);
+  const Node& last = *Usage(patient.graph()).producer(patient.graph().body.outputs[position]);
+  const std::vector<std::string>& names = exposed.output_names;
+  patient.piece.opened_outputs[name] = {last, {names[position], names[names.size() - 2], names.back()}};
+  return exposed;
 }
 
 Result take_lengths(const Patient& patient) {

@@ -156,9 +156,10 @@ Graph expose_quantized_output(const Graph& graph, const std::string& name) {
       b.output(graph.output_names[position], b.mapped(graph.body.outputs[position]));
     }
   }
-  const auto as_vector = [&](ValueId value) { return b.op("Reshape", {value, b.integers({-1})}); };
-  const ValueId zero =
-      last->input(2) != kNone ? b.mapped(last->inputs[2]) : b.scalar(0, graph.type(last->inputs[0]).dtype);
+  const auto as_vector = [&](ValueId value) { return b.type(value).rank() == 0 ? b.unsqueeze(value, {0}) : value; };
+  const ValueId zero = last->input(2) != kNone ? b.mapped(last->inputs[2])
+                                               : b.op("Expand", {b.scalar(0, graph.type(last->inputs[0]).dtype),
+                                                                 b.op("Shape", {b.mapped(last->inputs[1])})});
   b.output(name + "_exposed_scale_output", as_vector(b.mapped(last->inputs[1])));
   b.output(name + "_exposed_zero_point_output", as_vector(zero));
   return b.finish();

@@ -61,4 +61,11 @@ std::string report_to_bytes(const Report& report) {
 
 Report report_from_bytes(std::string_view bytes) { return from_bytes<Report>(bytes); }
 
+std::string candidate_to_bytes(Candidate candidate) {
+  forget_private_texts(candidate);
+  return to_bytes(std::move(candidate));
+}
+
+Candidate candidate_from_bytes(std::string_view bytes) { return from_bytes<Candidate>(bytes); }
+
 }  // namespace burnish

@@ -96,6 +96,7 @@ StoredWork::StoredWork(Host& host, const Project& project, const BuildOptions& o
 std::optional<Report> StoredWork::recall(const std::string& part, OutputFolder& output) {
   const std::optional<CacheEntry> entry = cache_ ? cache_->find(digest_for(part)) : std::nullopt;
   starts_[part] = {output.staged(), progress_.warnings().size()};
+  steps_.clear();
   if (!entry) return std::nullopt;
   progress_.step("taking the result from the cache");
   for (const auto& [name, content] : entry->files) {
@@ -124,6 +125,7 @@ void StoredWork::remember(const std::string& part, const Report& report, OutputF
     for (const auto& [other, unused] : starts_) {
       if (part.empty() && !other.empty()) cache_->remove(digest_for(other));
     }
+    for (const std::string& step : std::exchange(steps_, {})) cache_->remove(digest_of_step(step));
     // The parts that are still to come need room too.
     check_disk_space(cache_->folder(), 2 * bytes);
     const std::string description =
@@ -137,6 +139,23 @@ void StoredWork::remember(const std::string& part, const Report& report, OutputF
       write_file(folder / kRecord, report_to_bytes(stored));
     });
     if (trims_) trim_unnamed_cache();
+  });
+}
+
+std::optional<fs::path> StoredWork::recall_step(const std::string& name) {
+  const std::optional<CacheEntry> entry = cache_ ? cache_->find(digest_of_step(name)) : std::nullopt;
+  if (!entry) return std::nullopt;
+  steps_.insert(name);
+  return entry->folder;
+}
+
+void StoredWork::remember_step(const std::string& name, int64_t bytes, Cache::Maker make) {
+  if (!cache_) return;
+  unless_it_fails(progress_, [&] {
+    // The steps that are still to come need room too.
+    check_disk_space(cache_->folder(), 4 * bytes);
+    cache_->get(digest_of_step(name), {"optimize", text("{}, {}", options_.model, name)}, make);
+    steps_.insert(name);
   });
 }
 

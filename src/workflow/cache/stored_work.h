@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "workflow/cache/cache.h"
@@ -19,11 +20,17 @@ class StoredWork {
   /// Stages the files of one part, or with no name of the whole, and repeats the warnings that came with them.
   std::optional<Report> recall(const std::string& part, OutputFolder& output);
   /// Stores what was staged for it and said since the last `recall`, unless another try might turn out better. The
-  /// whole replaces the parts.
+  /// whole replaces the parts, and either replaces the steps that led to it.
   void remember(const std::string& part, const Report& report, OutputFolder& output);
+
+  /// The folder of a step towards a result, which a run that was cut short has left.
+  std::optional<std::filesystem::path> recall_step(const std::string& name);
+  /// `make` writes about `bytes`.
+  void remember_step(const std::string& name, int64_t bytes, Cache::Maker make);
 
  private:
   std::string digest_for(const std::string& part) const { return CacheKey(digest_, part).digest(); }
+  std::string digest_of_step(const std::string& name) const { return CacheKey(digest_, "step", name).digest(); }
 
   struct Start {
     std::vector<std::filesystem::path> staged;
@@ -37,6 +44,7 @@ class StoredWork {
   std::optional<Cache> cache_;
   std::string digest_;
   std::map<std::string, Start> starts_;
+  std::set<std::string> steps_;
 };
 
 }  // namespace burnish

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <span>
 #include <string>
@@ -20,6 +21,10 @@ class SharedLayers {
 
   /// What that method made of the weights of the layer's nodes: all of them, or none. A table may have been a head's.
   NarrowLinears recall(const std::string& method, const Graph& graph, const Layer& layer);
+
+  /// What that method made for the leading part, as files in `folder`. Both do nothing once that part is finished.
+  void save(const std::string& method, const std::filesystem::path& folder);
+  void load(const std::string& method, const std::filesystem::path& folder);
 
  private:
   struct Entry {

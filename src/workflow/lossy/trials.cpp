@@ -14,6 +14,7 @@
 #include "workflow/lossy/methods.h"
 #include "workflow/lossy/mix_search.h"
 #include "workflow/lossy/sample_plan.h"
+#include "workflow/lossy/stored_candidates.h"
 #include "workflow/obstacles.h"
 #include "workflow/verify_lossy.h"
 
@@ -32,6 +33,7 @@ class Trials {
         workshop_(workshop),
         report_(report),
         progress_(progress),
+        stored_(setting.stored, setting.subject, workshop),
         graph_(workshop.raised()),
         work_{graph_,
               layers_of(graph_),
@@ -123,13 +125,13 @@ class Trials {
       work_.quick_exam = [this](const Runner& runner) { return plan_->quick_against(runner); };
   }
 
-  void record_split(const Exam& held_out) {
+  void record_split(int64_t answered) {
     if (report_.split) return;
     report_.split = plan_->record();
-    if (const int64_t unanswered = report_.split->held_out - held_out.size(); unanswered > 0) {
+    if (const int64_t unanswered = report_.split->held_out - answered; unanswered > 0) {
       report_.check.not_checked.push_back(
           text("The baseline has no answer for {} of the held-out samples.", unanswered));
-      report_.split->held_out = held_out.size();
+      report_.split->held_out = answered;
     }
     if (plan_->overlaps()) progress_.warn("there are too few samples to hold any out, so the loss may be understated");
     if (!work_.realistic) progress_.warn("the loss was measured on made-up inputs; give real ones with --data");
@@ -179,29 +181,43 @@ class Trials {
     entrant.candidate.reason = setting_.baseline == nullptr
                                    ? setting_.reason_not_to_run
                                    : workshop_.reason_not_to_run(traits.form, kCopiesOfWeights);
-    progress_.step(text("building {}", traits.name));
-    entrant.attempt([&] {
-      Mix mix = first_mix(method);
-      const bool has_room = traits.spreads_bits && method.spread_bits(mix.lowered, can_grade() ? plan_->margin() : 0);
-      build(entrant, method, mix);
-      if (setting_.baseline == nullptr || (!entrant.runner && !work_.runs_on_engine)) return;
-      if (has_room && !selection_grade(entrant, method, mix).fits()) {
-        method.spread_bits(mix.lowered, 0);
-        build(entrant, method, mix);
-      }
-      const bool may_mix = !follows() && !traits.spreads_bits && is_worth_mixing(entrant, mix);
-      bool selected = may_mix && selection_grade(entrant, method, mix).fits();
-      if (may_mix && !selected) {
-        progress_.step(text("finding the layers that {} must leave in fp32", traits.name));
-        mixed_.insert(entrant.form);
-        Mix found = search(method, mix.lowered);
-        selected = !found.lowered.empty();
-        if (selected) build(entrant, method, mix = std::move(found));
-      }
-      conclude(entrant, method, mix);
-      if (!ordered_ && !follows() && !selected && entrant.standing()) demand_margin(entrant, method, mix);
-    });
+    std::optional<Findings> findings = entrant.candidate.reason.empty() ? stored_.recall(entrant) : std::nullopt;
+    if (findings) {
+      progress_.step(text("taking {} from the cache", traits.name));
+    } else {
+      progress_.step(text("building {}", traits.name));
+      findings.emplace();
+      const bool may_run = entrant.candidate.reason.empty();
+      entrant.attempt([&] { make(entrant, method, *findings); });
+      if (may_run) stored_.remember(entrant, *findings);
+    }
+    if (findings->mixed) mixed_.insert(entrant.form);
+    if (findings->answered) record_split(*findings->answered);
+    least_int8_share_ = std::min(least_int8_share_, findings->whole_int8_share.value_or(INFINITY));
     entrants_.push_back(std::move(entrant));
+  }
+
+  void make(Entrant& entrant, Method& method, Findings& findings) {
+    const Method::Traits traits = method.traits();
+    Mix mix = first_mix(method);
+    const bool has_room = traits.spreads_bits && method.spread_bits(mix.lowered, can_grade() ? plan_->margin() : 0);
+    build(entrant, method, mix);
+    if (setting_.baseline == nullptr || (!entrant.runner && !work_.runs_on_engine)) return;
+    if (has_room && !selection_grade(entrant, method, mix).fits()) {
+      method.spread_bits(mix.lowered, 0);
+      build(entrant, method, mix);
+    }
+    const bool may_mix = !follows() && !traits.spreads_bits && is_worth_mixing(entrant, mix);
+    bool selected = may_mix && selection_grade(entrant, method, mix).fits();
+    if (may_mix && !selected) {
+      progress_.step(text("finding the layers that {} must leave in fp32", traits.name));
+      findings.mixed = true;
+      Mix found = search(method, mix.lowered);
+      selected = !found.lowered.empty();
+      if (selected) build(entrant, method, mix = std::move(found));
+    }
+    conclude(entrant, method, mix, findings);
+    if (!ordered_ && !follows() && !selected && entrant.standing()) demand_margin(entrant, method, mix);
   }
 
   void build(Entrant& entrant, Method& method, const Mix& mix) {
@@ -282,10 +298,10 @@ class Trials {
                        [&](double done) { progress_.advance(done); }});
   }
 
-  void conclude(Entrant& entrant, Method& method, const Mix& mix) {
+  void conclude(Entrant& entrant, Method& method, const Mix& mix, Findings& findings) {
     Candidate& candidate = entrant.candidate;
     const Exam& exam = plan_->held_out(*setting_.baseline);
-    record_split(exam);
+    findings.answered = exam.size();
     if (const auto doubt = exam.doubt())
       entrant.warnings.push_back(text("{} may be over budget: {}", candidate.name, *doubt));
     const std::vector<Answers> answers = worst_answers(exam, entrant, method, mix);
@@ -296,8 +312,7 @@ class Trials {
     }
     candidate.budget = grade.budget;
     candidate.has_outliers = grade.has_outliers;
-    if (candidate.precision == "int8" && mix.kept.empty())
-      least_int8_share_ = std::min(least_int8_share_, grade.share());
+    if (candidate.precision == "int8" && mix.kept.empty()) findings.whole_int8_share = grade.share();
     if (std::isinf(grade.loss) || (ordered_ && (grade.share() > kBudgetsOfBrokenModel || grade.breaks_limit))) {
       return entrant.drop(Status::kRejected, grade.shortfall);
     }
@@ -318,6 +333,7 @@ class Trials {
   Workshop& workshop_;
   Report& report_;
   Progress& progress_;
+  StoredCandidates stored_;
   Graph graph_;
   Workpiece work_;
   std::map<const Layer*, std::string> kept_by_user_;

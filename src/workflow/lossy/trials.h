@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "workflow/cache/stored_work.h"
 #include "workflow/stored_probes.h"
 #include "workflow/workshop.h"
 
@@ -23,6 +24,8 @@ struct TrialSetting {
   /// Calibration runs the engine in this process, which it must not do where that failed in a worker.
   bool engine_is_sound = true;
   bool engine_only = false;
+  /// Keeps each candidate as it is finished.
+  StoredWork* stored = nullptr;
 };
 
 /// Each that stands has a `grade`, unless it was not run, and still has its runner. `auto` may make none, and then says
