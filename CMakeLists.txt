@@ -91,6 +91,8 @@ embed_files(burnish_workflow library_files.inc "${PROJECT_SOURCE_DIR}/src/capi/b
 set_source_files_properties(src/runtime/gpu/source.cpp src/workflow/compile/library.cpp
                             PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_BINARY_DIR}/embedded")
 
+# Its plain loops pass over every weight, and GCC leaves them scalar at -O2.
+set_source_files_properties(src/passes/precision/int8_weights.cpp PROPERTIES COMPILE_OPTIONS -O3)
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS BURNISH_VERSION="${PROJECT_VERSION}")
 
 add_executable(burnish src/cli/main.cpp)
@@ -101,8 +103,9 @@ add_library(libburnish SHARED $<TARGET_OBJECTS:burnish_capi>)
 set(exports "${PROJECT_SOURCE_DIR}/src/capi/exports.map")
 set_target_properties(libburnish PROPERTIES OUTPUT_NAME burnish LINK_DEPENDS "${exports}")
 target_link_libraries(libburnish PRIVATE burnish_runners burnish_pipelines)
-target_link_options(libburnish PRIVATE "LINKER:--version-script=${exports}" LINKER:--gc-sections,--no-undefined,-z,nodelete
-                    $<$<CONFIG:Release>:-s>)
+target_link_options(libburnish PRIVATE "LINKER:--version-script=${exports}" LINKER:--gc-sections,-z,nodelete
+                    # A sanitizer's functions are the program's.
+                    $<$<NOT:$<BOOL:${BURNISH_SANITIZE}>>:LINKER:--no-undefined> $<$<CONFIG:Release>:-s>)
 add_dependencies(burnish libburnish)
 install(TARGETS burnish libburnish RUNTIME DESTINATION burnish/bin LIBRARY DESTINATION burnish/bin)
 

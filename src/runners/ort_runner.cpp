@@ -29,7 +29,9 @@ bool answers_depend_on_packing(const std::filesystem::path& model) {
 }
 
 OrtOptions for_model(OrtOptions options, const std::filesystem::path& model) {
-  options.for_checking = options.for_checking && !answers_depend_on_packing(model);
+  // Packing copies every weight, and only many runs repay it.
+  if (options.for_checking && !answers_depend_on_packing(model))
+    options.session_options["session.disable_prepacking"] = "1";
   return options;
 }
 

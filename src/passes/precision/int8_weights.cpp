@@ -1,6 +1,7 @@
 #include "passes/precision/int8_weights.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "base/error.h"
@@ -15,21 +16,30 @@ constexpr float kLargest = 127;
 constexpr float kLeastScale = 1e-18F;
 constexpr int64_t kPieceElements = 1 << 18;
 
+// Magnitudes are in the order of their bits, with NaN last. As integers, their maximum is vectorized.
+int32_t magnitude_bits(float value) { return std::bit_cast<int32_t>(std::abs(value)); }
+
 float largest_magnitude(std::span<const float> row) {
-  float largest = 0;
-  for (const float weight : row) largest = std::max(largest, std::abs(weight));
-  return largest;
+  int32_t largest = 0;
+  for (const float weight : row) largest = std::max(largest, magnitude_bits(weight));
+  return std::bit_cast<float>(largest);
 }
 
 // Of a row that has `taps` weights for each input channel.
 float largest_pair(std::span<const float> row, size_t taps) {
   // With an odd number of channels, a window's pairs cross from one tap to the next, in an order that is not promised.
   if (taps > 1 && row.size() / taps % 2 != 0) return 2 * largest_magnitude(row);
-  float largest = largest_magnitude(row);
-  for (size_t first = 0; first + 2 * taps <= row.size(); first += 2 * taps) {
-    for (size_t at = first; at < first + taps; ++at) largest = std::max(largest, std::abs(row[at] + row[at + taps]));
+  int32_t largest = magnitude_bits(largest_magnitude(row));
+  if (taps == 1) {
+    for (size_t pair = 0; pair < row.size() / 2; ++pair)
+      largest = std::max(largest, magnitude_bits(row[2 * pair] + row[2 * pair + 1]));
+    return std::bit_cast<float>(largest);
   }
-  return largest;
+  for (size_t first = 0; first + 2 * taps <= row.size(); first += 2 * taps) {
+    for (size_t at = first; at < first + taps; ++at)
+      largest = std::max(largest, magnitude_bits(row[at] + row[at + taps]));
+  }
+  return std::bit_cast<float>(largest);
 }
 
 // Faster than std::nearbyint where the instruction set has no rounding of its own.
@@ -53,9 +63,7 @@ Int8Weights round_rows(const Constant& source, FunctionRef<float(int64_t index, 
     }
     const std::span<float> row = std::span(piece).subspan(index % step * columns, columns);
     const float scale = result.scales[index] = std::max(scale_of(index, row), kLeastScale);
-    if (!std::isfinite(scale) || std::ranges::any_of(row, [](float weight) { return std::isnan(weight); })) {
-      fail("row {} of the weights is not finite, or too large for int8", index);
-    }
+    if (!std::isfinite(scale)) fail("row {} of the weights is not finite, or too large for int8", index);
     next = std::ranges::transform(row, next, [scale](float weight) { return rounded(weight / scale); }).out;
   }
   source.release();

@@ -48,8 +48,7 @@ Owned<OrtSessionOptions> session_options(const Library& ort, const OrtOptions& o
   ort.check(ort->SetIntraOpNumThreads(session.get(), options.threads == 0 ? available_cores() : options.threads));
   for (const auto& [key, value] : options.session_options) set_option(ort, session.get(), key, value);
   if (options.for_checking) {
-    // Packing copies every weight, and only many runs repay it. The graph is optimized as it will be for users.
-    ort.check(ort->AddSessionConfigEntry(session.get(), "session.disable_prepacking", "1"));
+    // It takes turns with another session. The graph is optimized as it will be for users.
     ort.check(ort->AddSessionConfigEntry(session.get(), "session.force_spinning_stop", "1"));
     ort.check(ort->DisableCpuMemArena(session.get()));
     ort.check(ort->DisableMemPattern(session.get()));
