@@ -272,10 +272,9 @@ class Attention : public Kernel {
 
   void encode(const KernelCall& call, RowRange rows, int64_t first_head, int64_t heads, std::byte* scratch) const {
     const int64_t size = sizes_.value_size;
-    for (int64_t row = rows.first; row < rows.first + rows.count; ++row) {
-      encoder_->encode(floats(call.outputs[0]) + (row * sizes_.heads + first_head) * size, row, first_head * size,
-                       heads * size, call.outputs[1], scratch);
-    }
+    const float* const start = floats(call.outputs[0]) + (rows.first * sizes_.heads + first_head) * size;
+    encoder_->encode({start, sizes_.heads * size, rows.count, heads * size}, rows.first, first_head * size,
+                     call.outputs[1], scratch);
   }
 
   void attend(const KernelCall& call, const Place& place, int64_t first_query, std::byte* scratch) const {

@@ -110,10 +110,8 @@ class Gemm : public Kernel {
     if (!encoder()) return;
     const int64_t column = panels_[first].column;
     const int64_t columns = std::min(encoded_columns(), encoder()->layout().depth - column);
-    for (int64_t i = 0; i < rows; ++i) {
-      encoder()->encode(held + i * held_columns(), row + i, column, columns, call.outputs[0],
-                        scratch + decoded_bytes() + held_bytes());
-    }
+    encoder()->encode({held, held_columns(), rows, columns}, row, column, call.outputs[0],
+                      scratch + decoded_bytes() + held_bytes());
   }
 
   void multiply_floats(PanelProduct product, const float* input, int64_t index, int64_t k, std::byte* scratch) const {

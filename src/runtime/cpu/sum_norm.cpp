@@ -51,15 +51,17 @@ class SumNorm : public Kernel {
     const int64_t term_count = std::ssize(call.inputs) / 2 - 1;
     std::array<Term, kMaxNormTerms> terms;
     for (int64_t i = 0; i < term_count; ++i) terms[i] = Term(call.inputs[3 + 2 * i], call.inputs[2 + 2 * i]);
-    parallel_ranges(call.pool, row_count(output), width, [&](int64_t first, int64_t end, int thread) {
+    const int64_t passes = encoder_ ? 4 : 2;
+    parallel_ranges(call.pool, row_count(output), passes * width, [&](int64_t first, int64_t end, int thread) {
       std::array<const float*, kMaxNormTerms> rows{};
       for (int64_t row = first; row < end; ++row) {
         for (int64_t i = 0; i < term_count; ++i) rows[i] = terms[i].row(row);
         routines_.normalize({rows.data(), term_count, floats(call.inputs[0]), floats(call.inputs[1]), epsilon_, width,
                              floats(output) + row * width});
-        if (encoder_)
-          encoder_->encode(floats(output) + row * width, row, 0, width, call.outputs[1], call.scratch_of(thread));
       }
+      if (!encoder_) return;
+      encoder_->encode({floats(output) + first * width, width, end - first}, first, 0, call.outputs[1],
+                       call.scratch_of(thread));
     });
   }
 

@@ -66,17 +66,22 @@ struct RowEncoding {
   int64_t norm_limit = 0;
 };
 
-/// Whole blocks of one row.
-struct RowPiece {
+/// The floats that are encoded together, unless a block has more. One block alone would wait for its step.
+constexpr int64_t kEncodedAtOnce = 1024;
+
+/// The same whole blocks of some rows.
+struct RowPieces {
   const float* input;
+  int64_t input_stride;
+  int64_t rows;
   /// Each may be null.
   const float* centre;
   const float* factors;
-  /// Of the input. Zeros make up the rest of the `blocks`.
+  /// Of each row of the input. Zeros make up the rest of its last block.
   int64_t count;
-  int64_t blocks;
   std::byte* output;
-  /// For one block.
+  int64_t output_stride;
+  /// For kEncodedAtOnce, or one block.
   float* scratch;
 };
 
@@ -110,7 +115,7 @@ struct NarrowProduct {
 };
 
 struct NarrowRoutines {
-  void (*encode)(const RowEncoding&, const RowPiece&);
+  void (*encode)(const RowEncoding&, const RowPieces&);
   /// A row of one block, with a step of 1, from `count` bytes, each XORed with `flip`. Returns their sum.
   int32_t (*encode_bytes)(const RowLayout&, const uint8_t* input, uint8_t flip, int64_t count, std::byte* output);
   void (*multiply)(const NarrowProduct&);

@@ -1,6 +1,5 @@
 #include "runtime/cpu/narrow/row_encoder.h"
 
-#include "base/memory.h"
 #include "runtime/cpu/operands.h"
 
 namespace burnish::cpu {
@@ -15,9 +14,8 @@ class EncodeRows : public Kernel {
   void run(const KernelCall& call) const override {
     const int64_t width = call.inputs[0].shape.back();
     parallel_ranges(call.pool, row_count(call.inputs[0]), width, [&](int64_t first, int64_t end, int thread) {
-      for (int64_t row = first; row < end; ++row) {
-        encoder_.encode(floats(call.inputs[0]) + row * width, row, 0, width, call.outputs[0], call.scratch_of(thread));
-      }
+      encoder_.encode({floats(call.inputs[0]) + first * width, width, end - first}, first, 0, call.outputs[0],
+                      call.scratch_of(thread));
     });
   }
 
@@ -33,18 +31,20 @@ RowEncoder::RowEncoder(Isa isa, const RowEncoding& encoding, Tensor centre, Tens
       centre_(std::move(centre)),
       factors_(std::move(factors)) {}
 
-int64_t RowEncoder::scratch_bytes() const { return round_up(layout().block * int64_t{sizeof(float)}, kCacheLine); }
+int64_t RowEncoder::scratch_bytes() const { return std::max(layout().block, kEncodedAtOnce) * int64_t{sizeof(float)}; }
 
-void RowEncoder::encode(const float* elements, int64_t row, int64_t first, int64_t count, const TensorView& output,
+void RowEncoder::encode(const FloatRows& elements, int64_t first_row, int64_t first, const TensorView& output,
                         std::byte* scratch) const {
-  const RowLayout& rows = layout();
+  const int64_t row_bytes = output.shape.back();
   routines_->encode(encoding_,
-                    {.input = elements,
+                    {.input = elements.start,
+                     .input_stride = elements.stride,
+                     .rows = elements.rows,
                      .centre = advanced(floats(centre_), first),
                      .factors = advanced(floats(factors_), first),
-                     .count = count,
-                     .blocks = ceil_div(count, rows.block),
-                     .output = output.bytes() + row * output.shape.back() + first / rows.block * rows.block_bytes(),
+                     .count = elements.columns,
+                     .output = output.bytes() + first_row * row_bytes + first / layout().block * layout().block_bytes(),
+                     .output_stride = row_bytes,
                      .scratch = reinterpret_cast<float*>(scratch)});
 }
 

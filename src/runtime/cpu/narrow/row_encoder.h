@@ -7,6 +7,13 @@
 
 namespace burnish::cpu {
 
+struct FloatRows {
+  const float* start;
+  int64_t stride;
+  int64_t rows;
+  int64_t columns = stride;
+};
+
 /// Encodes rows for the product that reads them. The kernel that makes the rows calls it while they are in cache.
 class RowEncoder {
  public:
@@ -16,8 +23,8 @@ class RowEncoder {
   const RowLayout& layout() const { return encoding_.layout; }
   int64_t scratch_bytes() const;
 
-  /// `elements` are the `count` columns of `row` from `first`, which starts a block. They end a block, or the row.
-  void encode(const float* elements, int64_t row, int64_t first, int64_t count, const TensorView& output,
+  /// Each of `elements` is a row from the column `first`, which starts a block, to the end of a block or of the row.
+  void encode(const FloatRows& elements, int64_t first_row, int64_t first, const TensorView& output,
               std::byte* scratch) const;
 
  private:

@@ -11,7 +11,7 @@
 #include <type_traits>
 
 #include "runtime/cpu/decoding/routines.h"
-#include "runtime/cpu/simd/epilogue-inl.h"
+#include "runtime/cpu/simd/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace burnish::cpu::HWY_NAMESPACE {
@@ -58,7 +58,7 @@ HWY_INLINE void store_rounded(const float* from, const CacheRows& cache, int64_t
   const Vector largest = splat(65504);
   void* const row = cache.row(place);
   for (int64_t at = 0, left = cache.size; left > 0; at += kLanes, left -= kLanes) {
-    const Vector clipped = image::at_most(largest, image::at_least(hn::Neg(largest), load(from + at, left)));
+    const Vector clipped = at_most(largest, at_least(hn::Neg(largest), load(from + at, left)));
     const auto halves = hn::DemoteTo(kHalves, clipped);
     if (!cache.half) {
       store(hn::PromoteTo(kFloats, halves), static_cast<float*>(row) + at, left);

@@ -12,14 +12,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace burnish::cpu::HWY_NAMESPACE::image {
 
-// Both keep a NaN in `x`, as x86's own instructions do for their second operand.
-HWY_INLINE Vector at_least(Vector low, Vector x) {
-  return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
-}
-HWY_INLINE Vector at_most(Vector high, Vector x) {
-  return HWY_ARCH_X86 ? hn::Min(high, x) : hn::IfThenElse(hn::Gt(x, high), high, x);
-}
-
 HWY_INLINE Vector activated(const Epilogue& epilogue, Vector x) {
   switch (epilogue.function) {
     using enum Epilogue::Function;

@@ -25,23 +25,35 @@ HWY_INLINE Vector polynomial(Vector x, float constant, Higher... higher) {
   }
 }
 
+// Both keep a NaN in `x`, as x86's own instructions do for their second operand.
+HWY_INLINE Vector at_least(Vector low, Vector x) {
+  return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(hn::Lt(x, low), low, x);
+}
+HWY_INLINE Vector at_most(Vector high, Vector x) {
+  return HWY_ARCH_X86 ? hn::Min(high, x) : hn::IfThenElse(hn::Gt(x, high), high, x);
+}
+
 /// 2^x for |x| < 126, to a relative error of 2e-7.
 HWY_INLINE Vector exp2_bounded(Vector x) {
+  // The minimax fit of 2^f on [-1/2, 1/2].
+  const auto of_fraction = [](Vector fraction) HWY_ATTR {
+    return polynomial(fraction, 1.0F, 0.693146978F, 0.240222421F, 0.0555073374F, 0.00967151264F, 0.00132647291F);
+  };
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  const Vector fraction{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
+  return {_mm512_maskz_scalef_ps(0xFFFF, of_fraction(fraction).raw, hn::Sub(x, fraction).raw)};
+#else
   // Adding 1.5 * 2^23 rounds x to an integer in the mantissa's low bits; with the 127, they are an exponent field.
   const Vector shifter = splat(0x1.8p23F + 127);
   const Vector shifted = hn::Add(x, shifter);
-  const Vector fraction = hn::Sub(x, hn::Sub(shifted, shifter));
   const Vector whole = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
-  // The minimax fit of 2^f on [-1/2, 1/2].
-  return hn::Mul(whole,
-                 polynomial(fraction, 1.0F, 0.693146978F, 0.240222421F, 0.0555073374F, 0.00967151264F, 0.00132647291F));
+  return hn::Mul(whole, of_fraction(hn::Sub(x, hn::Sub(shifted, shifter))));
+#endif
 }
 
-/// e^x for x <= 0. It stops at 2^-100, which no sum notices, so that products stay clear of slow subnormals.
-HWY_INLINE Vector exp_negative(Vector x) {
-  const Vector power = hn::Mul(x, splat(kLog2E));
-  return exp2_bounded(hn::IfThenElse(hn::Lt(power, splat(-100)), splat(-100), power));  // Arm's Max would drop a NaN.
-}
+/// 2^x for x <= 0. It stops at 2^-100, which no sum notices, so that products stay clear of slow subnormals.
+HWY_INLINE Vector exp2_negative(Vector x) { return exp2_bounded(at_least(splat(-100), x)); }
+HWY_INLINE Vector exp_negative(Vector x) { return exp2_negative(hn::Mul(x, splat(kLog2E))); }
 
 HWY_INLINE Vector sigmoid(Vector x) {
   // Exactly zero where exp_negative stops, since callers multiply by x, which may be huge.
@@ -58,7 +70,7 @@ HWY_INLINE Vector tanh(Vector x) {
   return hn::CopySignToAbs(hn::IfThenElse(hn::Lt(size, splat(0.25F)), near, far), x);
 }
 
-HWY_INLINE Vector relu(Vector x) { return hn::IfThenZeroElse(hn::Lt(x, hn::Zero(kFloats)), x); }
+HWY_INLINE Vector relu(Vector x) { return at_least(hn::Zero(kFloats), x); }
 
 /// x * Phi(x) = max(x, 0) - |x| * Phi(-|x|), which needs no division and no erf.
 HWY_INLINE Vector gelu(Vector x) {

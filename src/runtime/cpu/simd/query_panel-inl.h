@@ -12,7 +12,6 @@
 
 #include "runtime/cpu/long_attention.h"
 #include "runtime/cpu/simd/attention-inl.h"
-#include "runtime/cpu/simd/epilogue-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace burnish::cpu::HWY_NAMESPACE {
@@ -53,9 +52,6 @@ HWY_NOINLINE void score(const KeyBlock block, const float* queries, int64_t firs
     }
   }
 }
-
-// It stops where exp_negative does, and keeps a NaN.
-HWY_INLINE Vector exp2_negative(Vector x) { return exp2_bounded(image::at_least(splat(-100), x)); }
 
 // Turns scores into weights relative to `largest`, and notes how much earlier weights must shrink.
 HWY_NOINLINE inline void exponentiate(const KeyBlock block, const QueryPanel panel, const float* largest,
