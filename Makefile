@@ -17,7 +17,7 @@ CXX_FILES = $(shell find $(wildcard src tests benchmarks) -name '*.cpp' -o -name
 PACKAGE_SOURCES = CMakeLists.txt pyproject.toml \
   $(shell find $(wildcard cmake src python) \( -name __pycache__ -o -name bin -o -name '*.so' \) -prune -o -print)
 
-.PHONY: build environment configure test test-full fuzz demo bench headers build-gpu test-gpu bench-gpu lint format wheel clean
+.PHONY: build environment configure test test-full test-sanitized fuzz demo bench headers build-gpu test-gpu bench-gpu lint format wheel clean
 
 build: configure
 	$(WITH_TOOLS) cmake --build build
@@ -40,10 +40,22 @@ test-full: test
 # The system's own C++ library, as in every other build.
 CLANG_FLAGS = --no-default-config --sysroot=/ --gcc-install-dir=$(dir $(shell g++ -print-libgcc-file-name))
 
-build-address-sanitizer/build.ninja: | environment
-	$(WITH_TOOLS) cmake -S . -B $(@D) -G Ninja --log-level=WARNING -DBURNISH_TESTS=ON -DBURNISH_SANITIZE=address \
+build-%-sanitizer/build.ninja: | environment
+	$(WITH_TOOLS) cmake -S . -B $(@D) -G Ninja --log-level=WARNING -DBURNISH_TESTS=ON -DBURNISH_SANITIZE=$* \
 	  -DPython_EXECUTABLE="$(BIN)/python" -DBURNISH_PYTHON=OFF -DCMAKE_CXX_FLAGS="$(CLANG_FLAGS)" \
 	  -DCMAKE_CXX_COMPILER="$$("$(BIN)/python" -m tools.conda clang)/bin/clang++"
+
+# The suites that run on several threads.
+CONCURRENT := base compiler runners
+
+# Tests ask for more memory than there is.
+test-sanitized: export ASAN_OPTIONS = allocator_may_return_null=1
+test-sanitized: export TSAN_OPTIONS = allocator_may_return_null=1
+test-sanitized: build-address-sanitizer/build.ninja build-thread-sanitizer/build.ninja
+	$(WITH_TOOLS) cmake --build build-address-sanitizer
+	$(WITH_TOOLS) ctest --test-dir build-address-sanitizer --output-on-failure --parallel 2
+	$(WITH_TOOLS) cmake --build build-thread-sanitizer --target $(CONCURRENT:=_test)
+	$(WITH_TOOLS) ctest --test-dir build-thread-sanitizer --output-on-failure -R '$(subst $() ,|,$(CONCURRENT))'
 
 fuzz: build build-address-sanitizer/build.ninja
 	$(WITH_TOOLS) cmake --build build-address-sanitizer --target fuzzer
@@ -104,5 +116,5 @@ wheel: environment
 	"$(BIN)/python" -m pip wheel --no-deps --wheel-dir dist $(PIP_BUILD) .
 
 clean:
-	rm -rf build build-arm build-gpu build-address-sanitizer build-wheel dist out python/burnish/_core*.so python/burnish/bin
+	rm -rf build build-arm build-gpu build-*-sanitizer build-wheel dist out python/burnish/_core*.so python/burnish/bin
 	rm -rf .hypothesis .mypy_cache .pytest_cache .ruff_cache

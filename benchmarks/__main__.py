@@ -11,6 +11,7 @@ from benchmarks.diffusion_inference import DiffusionSuite
 from benchmarks.encoder_export import ExportSuite
 from benchmarks.encoder_inference import InferenceSuite
 from benchmarks.encoder_models import BERT_BASE, ENCODERS, MINILM
+from benchmarks.generality import GeneralitySuite
 from benchmarks.image_inference import IMAGE_SUITES
 from benchmarks.int8_gain import Int8Suite
 from benchmarks.language_inference import LanguageSuite
@@ -29,6 +30,7 @@ def all_suites(reuse: bool) -> list[Suite]:
         *map(InferenceSuite, ENCODERS),
         *(AutoSuite(encoder, reuse) for encoder in ENCODERS),
         Int8Suite(BERT_BASE),
+        GeneralitySuite(MINILM),
         ExportSuite(BERT_BASE),
         *LARGE_EXPORT_SUITES,
         ParitySuite(MINILM, ("query", "full", "ragged")),

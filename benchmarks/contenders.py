@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,6 +30,8 @@ class Contender:
     output: str
     settings: dict[str, str] = field(default_factory=dict)
     """Keywords of the runtime's function."""
+    threads: int = CORES
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,7 @@ class Worker:
         self._process = process
         self._log = log
         self._unsent_calls: list[Path] = []
+        self._bytes_before = 0
 
     def set_calls(self, calls: list[Path]) -> None:
         # Sent with the next run, so that a worker which cannot start fails in the race, where it is reported.
@@ -80,6 +85,7 @@ class Worker:
         if self._unsent_calls:
             self._request("load_calls", [str(path) for path in self._unsent_calls])
             self._unsent_calls = []
+            self._bytes_before = self._private_bytes()
         return float(self._request("run"))
 
     def answers(self) -> list[np.ndarray]:
@@ -87,6 +93,14 @@ class Worker:
             self._request("save_answers", file.name)
             with np.load(file.name) as arrays:
                 return list(arrays.values())
+
+    def bytes_taken(self) -> int:
+        """The private memory that it has gained since it was given its calls."""
+        return self._private_bytes() - self._bytes_before
+
+    def _private_bytes(self) -> int:
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return 1024 * int(re.findall(r"RssAnon:\s*(\d+)", status)[0])
 
     def _request(self, method: str, *arguments: Any) -> Any:
         assert self._process.stdin and self._process.stdout
@@ -101,12 +115,24 @@ class Worker:
 @contextlib.contextmanager
 def start_worker(contender: Contender) -> Iterator[Worker]:
     python = sys.executable if contender.runtime == "burnish" else python_of(contender.runtime)
-    arguments = [contender.runtime, contender.model, contender.output, str(CORES), json.dumps(contender.settings)]
+    arguments = [
+        contender.runtime,
+        contender.model,
+        contender.output,
+        str(contender.threads),
+        json.dumps(contender.settings),
+    ]
     command = [python, "-m", "benchmarks.worker", *arguments]
     with (
         tempfile.TemporaryFile() as log,
         subprocess.Popen(
-            command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, cwd=ROOT
+            command,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            cwd=ROOT,
+            env=os.environ | contender.variables,
         ) as process,
     ):
         yield Worker(process, log)

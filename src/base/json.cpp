@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <span>
@@ -87,9 +88,31 @@ class DocumentBuilder final : public nlohmann::json_sax<Json> {
   std::vector<int64_t> starts_;
 };
 
+std::string without_pythons_numbers(std::string_view source) {
+  constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {{"NaN", "null"}, {"Infinity", "1.79e308"}};
+  std::string json;
+  while (!source.empty()) {
+    const auto* found =
+        std::ranges::find_if(kSpellings, [&](const auto& each) { return source.starts_with(each.first); });
+    const size_t length = found != std::end(kSpellings) ? found->first.size() : json_token_length(source);
+    json += found != std::end(kSpellings) ? found->second : source.substr(0, length);
+    source.remove_prefix(length);
+  }
+  return json;
+}
+
 }  // namespace
 
+size_t json_token_length(std::string_view source) {
+  if (!source.starts_with('"')) return 1;
+  size_t at = 1;
+  while (at < source.size() && source[at] != '"' && source[at] != '\n') at += source[at] == '\\' ? 2 : 1;
+  return std::min(at + 1, source.size());
+}
+
 Json parse_json(std::string_view source) {
+  std::string respelled;
+  if (source.contains("NaN") || source.contains("Infinity")) source = respelled = without_pythons_numbers(source);
   DocumentBuilder builder;
   Json::sax_parse(source, &builder);
   return builder.take();

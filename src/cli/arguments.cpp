@@ -28,7 +28,8 @@ void add_engine_flags(CLI::App& app, BuildOptions& options) {
 
 void add_data_flags(CLI::App& app, const std::string& purpose, DataSource& data) {
   add(app, "--data", "PATH",
-      text("Samples to {}: .txt, .csv, .tsv, .jsonl, .npz, or a folder of images or audio", purpose), assign(data.path))
+      text("Samples to {}: .txt, .csv, .tsv, .jsonl, .json, .npz, or a folder of images or audio", purpose),
+      assign(data.path))
       ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
   add(app, "--column", "NAME", "The column of --data with the text, by name or number from 1; twice for pairs",
       [&](const std::string& column) {

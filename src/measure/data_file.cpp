@@ -8,6 +8,7 @@
 #include "formats/npz.h"
 #include "measure/column_names.h"
 #include "measure/comparison.h"
+#include "measure/json_rows.h"
 #include "measure/text_columns.h"
 #include "measure/text_file.h"
 
@@ -57,12 +58,12 @@ void expect_no_columns(const DataSource& source, std::string_view contents) {
   if (!source.label_column.empty()) fail("--label-column is for a table, and this has {}", contents);
 }
 
-DataFile parse_json_lines(std::string_view contents, const DataSource& source) {
+DataFile parse_json_rows(const std::vector<Record>& rows, const DataSource& source) {
   const bool lists_are_rows = !source.columns.empty() || !source.label_column.empty();
   DataFile bare;
   TextTable objects;
   TextTable lists;
-  for (const Record& line : lines_of(contents)) {
+  for (const Record& line : rows) {
     with_context(text("line {}", line.line), [&] {
       const Json value = parse_json(line.cells[0]);
       if (value.is_object()) {
@@ -125,16 +126,17 @@ DataFile read_arrays(const DataSource& source, const InputNames& inputs) {
 DataFile read_by_extension(const DataSource& source, const InputNames& inputs) {
   const std::string extension = lower_case(source.path.extension().string());
   if (extension == ".npz") return read_arrays(source, inputs);
-  if (extension != ".txt" && extension != ".csv" && extension != ".tsv" && extension != ".jsonl") {
+  const bool is_json = extension == ".jsonl" || extension == ".json";
+  if (extension != ".txt" && extension != ".csv" && extension != ".tsv" && !is_json) {
     fail(
-        "cannot read samples from '{}': expected a .txt, .csv, .tsv, .jsonl or .npz file, or a folder of images or "
-        "audio",
+        "cannot read samples from '{}': expected a .txt, .csv, .tsv, .jsonl, .json or .npz file, or a folder of images "
+        "or audio",
         source.path);
   }
   const std::string whole = read_text_file(source.path);
   const std::string_view contents = without_fence(whole);
   return with_context(text("'{}'", source.path), [&] {
-    if (extension == ".jsonl") return parse_json_lines(contents, source);
+    if (is_json) return parse_json_rows(json_rows(contents, extension == ".jsonl"), source);
     // Spreadsheets save tab-separated tables as .txt.
     const bool wants_table = !source.columns.empty() || !source.label_column.empty();
     if (extension == ".txt" && !(wants_table && contents.contains('\t'))) {

@@ -59,7 +59,7 @@ struct InputNames {
   std::set<std::string> rowless;
 };
 
-/// Reads .txt, .csv, .tsv, .jsonl or .npz. Fails where it would have to guess which columns hold the text.
+/// Reads .txt, .csv, .tsv, .jsonl, .json or .npz. Fails where it would have to guess which columns hold the text.
 DataFile read_data_file(const DataSource& source, const InputNames& inputs = {});
 
 }  // namespace burnish

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "measure/delimited_text.h"
+#include "measure/json_rows.h"
 #include "measure/text_file.h"
 
 namespace burnish {
@@ -103,8 +104,11 @@ class RowReader {
 }  // namespace
 
 std::optional<std::vector<DialogueRow>> read_dialogue_file(const DataSource& source) {
-  if (lower_case(source.path.extension().string()) != ".jsonl" || source.columns.size() > 1) return std::nullopt;
-  const std::vector<Record> lines = lines_of(without_fence(read_text_file(source.path)));
+  const std::string extension = lower_case(source.path.extension().string());
+  if ((extension != ".jsonl" && extension != ".json") || source.columns.size() > 1) return std::nullopt;
+  const std::string contents = read_text_file(source.path);
+  const std::vector<Record> lines = with_context(
+      text("'{}'", source.path), [&] { return json_rows(without_fence(contents), extension == ".jsonl"); });
   const auto on_line = [&](const Record& line, const auto& work) {
     return with_context(text("'{}': line {}", source.path, line.line), [&] { return work(parse_json(line.cells[0])); });
   };

@@ -113,7 +113,8 @@ std::string read_text_file(const std::filesystem::path& path) {
     const std::optional<std::endian> order = utf16_order(bytes);
     if (order) bytes = from_utf16(bytes, *order);
     if (bytes.ends_with('\x1A')) bytes.pop_back();  // DOS's end of file.
-    if (bytes.contains('\0')) fail("it is not a text file");
+    if (const size_t zero = bytes.find('\0'); zero != std::string::npos)
+      fail("it is not a text file: line {} has a zero byte", 1 + std::count(bytes.data(), &bytes[zero], '\n'));
     return with_plain_lines(order ? bytes : from_bytes(std::move(bytes)));
   });
 }

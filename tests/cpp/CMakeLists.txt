@@ -22,6 +22,10 @@ foreach(layer IN LISTS folders)
   endif()
 endforeach()
 
+if(BURNISH_SANITIZE)
+  set_source_files_properties(compiler/allocations.cpp PROPERTIES COMPILE_DEFINITIONS BURNISH_TEST_SANITIZED)
+endif()
+
 # The GPU engine spans several layers.
 file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
 add_executable(gpu_test ${sources} compiler/graph_generator.cpp)
@@ -58,6 +62,9 @@ target_compile_definitions(targets_test PRIVATE BURNISH_TEST_ORT_LIBRARY="${ort_
 target_link_libraries(targets_test PRIVATE burnish_runners)
 set_source_files_properties(targets/tables_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             BURNISH_TEST_MANUAL="${PROJECT_SOURCE_DIR}/docs/targets.md")
+
+set_source_files_properties(workflow/manual_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "BURNISH_TEST_PAGE=\"${PROJECT_SOURCE_DIR}/docs/supported.md\";BURNISH_TEST_NEW_PAGE=\"${CMAKE_BINARY_DIR}/supported.md\"")
 
 # Python's tests choose it with BURNISH_ORT_LIBRARY.
 add_library(mock_onnxruntime MODULE support/mock_runtime/api.cpp support/mock_runtime/device.cpp)

@@ -22,13 +22,15 @@ from seq2seq import save_seq2seq
 from small_onnx import node, normal, port, save
 from workflows import config_for, layers, rows, save_rows
 
+from tools.gpu_compilers import library_folders
+
 ROOT = PACKAGE.parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|c|yaml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # They install, work on the checkout or reach another machine.
 NOT_RUN = re.compile(r"^(pip|make|PYTHONPATH=|\.venv/|build/)|--ray head-node")
-# These may stop, for want of a GPU or a terminal alone.
-WANTS = re.compile(r"provider.* is not in|needs a terminal|cannot open the device")
+# An example may stop for want of a GPU alone.
+NO_GPU = re.compile(r"ONNX Runtime \S+ has no provider|the device \w+ is not here")
 C_PROGRAM = """
 #include <stdio.h>
 #include <stdlib.h>
@@ -134,10 +136,9 @@ def free_variables():
 def run_shell(line):
     command = f'burnish() {{ {shlex.quote(sys.executable)} -m burnish "$@"; }}\n' + line.replace(" /mnt/", " mnt/")
     environment = {**os.environ, "PYTHONPATH": str(PACKAGE.parent), "HF_HUB_OFFLINE": "1"}
-    result = subprocess.run(
-        ["bash", "-ec", command], env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
-    )
-    assert result.returncode == 0 or (result.returncode == 2 and WANTS.search(result.stderr)), (line, result.stderr)
+    result = subprocess.run(["bash", "-ec", command], env=environment, input="Hello", capture_output=True, text=True)
+    if result.returncode != 0 and not (result.returncode == 2 and NO_GPU.search(result.stderr)):
+        pytest.fail(f"{line}\n{result.stderr}")
 
 
 def examples_of(page):
@@ -151,6 +152,8 @@ def examples_of(page):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples_of(page))], ids=lambda page: page.stem)
 def test_examples_run(page, tmp_path, monkeypatch):
+    if page.stem == "gpu":
+        monkeypatch.setenv("BURNISH_GPU_LIBRARIES", os.pathsep.join(map(str, library_folders())))
     monkeypatch.chdir(tmp_path)
     variables = {}
     for language, code in examples_of(page):

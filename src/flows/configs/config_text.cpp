@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "flows/adapters.h"
 #include "measure/delimited_text.h"
 #include "measure/text_file.h"
@@ -18,9 +19,7 @@ size_t end_of_span(std::string_view source, size_t at) {
   if (rest.starts_with("//") || rest.starts_with('#')) return std::min(source.find('\n', at), source.size());
   if (rest.starts_with("/*"))
     return source.find("*/", at + 2) == std::string_view::npos ? at : source.find("*/", at + 2) + 2;
-  if (!rest.starts_with('"')) return at;
-  for (++at; at < source.size() && source[at] != '"' && source[at] != '\n'; ++at) at += source[at] == '\\' ? 1 : 0;
-  return std::min(at + 1, source.size());
+  return rest.starts_with('"') ? at + json_token_length(rest) : at;
 }
 
 // Blanks take the place of what goes, so that lines and columns stay as they are.

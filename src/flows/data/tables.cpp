@@ -5,6 +5,7 @@
 #include "base/folder.h"
 #include "flows/adapters.h"
 #include "measure/delimited_text.h"
+#include "measure/json_rows.h"
 #include "measure/text_file.h"
 
 namespace burnish::flows {
@@ -46,9 +47,8 @@ std::vector<Field> read_file_rows(const fs::path& file, std::string_view builder
   if (builder == "csv" || extension == ".csv" || extension == ".tsv")
     return read_delimited(source, extension == ".tsv" ? '\t' : ',');
   const bool is_json = builder == "json" || (builder != "text" && extension.starts_with(".json"));
-  if (is_json && trimmed(source).starts_with('[')) return Field::parse(source).items();
   std::vector<Field> rows;
-  for (const Record& line : lines_of(source)) {
+  for (const Record& line : is_json ? json_rows(source, false) : lines_of(source)) {
     const std::string place = text("line {}", line.line);
     rows.push_back((is_json ? with_context(place, [&] { return Field::parse(line.cells[0]); })
                             : Field::object({{"text", line.cells[0]}}))

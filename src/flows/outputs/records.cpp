@@ -42,7 +42,7 @@ Field model_attributes_of(const Stage& stage) {
     if (std::ranges::count(stage.side_files(), config) > 0)
       attributes = Field::object_of(Field::parse(read_file(config)).members());
   } catch (const Error&) {
-    attributes.set("config_error", "config.json is not plain JSON");  // Python's may hold Infinity.
+    attributes.set("config_error", "config.json is not plain JSON");
   }
   if (stage.metadata.contains("task")) attributes.set("hf_task", stage.metadata.at("task"));
   return attributes;

@@ -17,6 +17,12 @@ TEST(Json, IsReadAsTheLibraryReadsIt) {
   }
 }
 
+TEST(Json, TakesTheNumbersThatPythonWritesOutsideStrings) {
+  EXPECT_EQ(parse_json(R"({"NaN": [NaN, Infinity, -Infinity, "a \" NaN\\", "Infinity"]})"),
+            Json::parse(R"({"NaN": [null, 1.79e308, -1.79e308, "a \" NaN\\", "Infinity"]})"));
+  EXPECT_ERROR(parse_json("[NaNa]"), "not valid JSON");
+}
+
 TEST(Json, MistakesAndDeepNestingAreRefused) {
   EXPECT_ERROR(parse_json("{\n\"a\": }"), "line 2, column 6");
   EXPECT_ERROR(parse_json(""), "not valid JSON");

@@ -101,7 +101,7 @@ void artifact(std::string_view bytes) {
 }
 
 void data(std::string_view bytes) {
-  for (const std::string_view name : {"rows.txt", "rows.csv", "rows.tsv", "rows.jsonl"}) {
+  for (const std::string_view name : {"rows.txt", "rows.csv", "rows.tsv", "rows.jsonl", "rows.json"}) {
     try {
       const fs::path path = saved(bytes, name);
       if (!read_dialogue_file(path)) read_data_file(path);

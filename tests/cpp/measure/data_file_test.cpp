@@ -166,6 +166,22 @@ TEST(DataFile, ReadsJsonLines) {
   EXPECT_THAT(refusal("a.jsonl", "{\"ids\": [1, 2]}"), HasSubstr("none of its fields holds text"));
 }
 
+TEST(DataFile, ReadsAListOfRowsAsItReadsLines) {
+  const Texts expected{{"a ], \"b\""}, {"c"}};
+  const std::string first = R"({"text": "a ], \"b\"", "label": NaN, "more": [1, {}]})";
+  const std::string second = R"({"text": "c", "label": 1})";
+  for (const char* name : {"a.json", "a.jsonl"}) {
+    EXPECT_EQ(read(name, text("{}\n{}", first, second)).texts, expected);
+    EXPECT_EQ(read(name, text("\n[\r\n {},\r\n {},\r\n]\r\n", first, second)).texts, expected);
+    EXPECT_EQ(read(name, "[\"a\", \"b\"]\n[\"c\", \"d\"]").texts, (Texts{{"a", "b"}, {"c", "d"}}));
+    EXPECT_THAT(refusal(name, "[\n\"a\",\n\n{\"text\" 1}]"), HasSubstr("line 4: not valid JSON"));
+    EXPECT_THAT(refusal(name, "[\n\"a\",\n\"b\""), HasSubstr("unexpected end of input"));
+  }
+  EXPECT_EQ(read("a.json", text("[{}, {}]", first, second)).texts, expected);
+  EXPECT_EQ(read("a.json", R"(["a", "b"])").texts, (Texts{{"a"}, {"b"}}));
+  EXPECT_EQ(read("a.jsonl", R"(["a", "b"])").texts, (Texts{{"a", "b"}}));
+}
+
 TEST(DataFile, WantsAsManyRowsInEveryArray) {
   const TemporaryFolder folder;
   const std::filesystem::path path = folder.path() / "a.npz";
