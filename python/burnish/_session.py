@@ -1,8 +1,10 @@
 """Running a model on arrays."""
 
+import functools
+import os
 import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -55,6 +57,20 @@ class InferenceSession(_core.Session):
         if self._warning:
             warnings.warn(self._warning, stacklevel=2)
         self._starting = threading.Lock()
+        self._reopen = opener(
+            type(self),
+            model,
+            threads=threads,
+            device=device,
+            part=part,
+            providers=chosen,
+            revision=revision,
+            task=task,
+            adapter=adapter,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reopen, ()
 
     def generate(
         self, prompt_ids: Any, max_new_tokens: int | None = None, *, on_token: OnToken | None = None, **options: Any
@@ -77,6 +93,14 @@ class InferenceSession(_core.Session):
                 writing, count = self._continue_prompts(prompts, keywords), len(prompts)
         rows = collect(writing, count, on_token)
         return rows if is_batch else rows[0]
+
+
+def opener(kind: type, model: PathLike, *, adapter: PathLike | None, **keywords: object) -> Callable[[], object]:
+    """What a pickle holds in place of a model, so that another process opens the same files from any folder."""
+    model_place, adapter_place = (
+        os.path.abspath(each) if each is not None and os.path.exists(each) else each for each in (model, adapter)
+    )
+    return functools.partial(kind, model_place, adapter=adapter_place, **keywords)
 
 
 def optional_name(keyword: str, value: object) -> str:

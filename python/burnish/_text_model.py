@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from burnish import _core
 from burnish._commands import PathLike, encoded
-from burnish._session import InferenceSession, Provider, optional_name
+from burnish._session import InferenceSession, Provider, opener, optional_name
 from burnish._tokenizer import Sample, TextTokenizer
 
 Array = NDArray[Any]
@@ -61,6 +61,22 @@ class TextModel:
         for name, value in settings.items():
             if value is not None:
                 setattr(self, name, value)
+        self._reopen = opener(
+            type(self),
+            model,
+            threads=threads,
+            device=device,
+            part=part,
+            providers=providers,
+            provider_options=provider_options,
+            revision=revision,
+            task=task,
+            adapter=adapter,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        settings = {name: getattr(self, name) for name in (*sorted(self._settable), "max_seq_length")}
+        return self._reopen, (), (None, settings)
 
     def _prepare(self) -> None:
         """Finishes the constructor, and fails when the model is of another kind."""

@@ -45,16 +45,15 @@ class Recording : public Runner {
   std::map<const NamedTensor*, std::vector<Tensor>> answers_;
 };
 
-bool has_smooth_noise(const Subject& subject) { return !subject.graph().origin && !subject.has_rounded_layers(); }
+bool is_unrounded_checkpoint(const Subject& subject) {
+  return !subject.graph().origin && !subject.has_rounded_layers();
+}
 
-// An encoder's noise is smooth, so each batch shows its own. A decoder's scores can be so large that an ulp of them
-// counts, and a few tokens then show that only by chance.
-std::vector<NoiseFloor::Inputs> noise_witnesses(const Subject& subject, std::span<const Case> cases) {
-  const bool smooth = has_smooth_noise(subject) && !subject.is_language_model();
-  constexpr size_t kMostWitnesses = 12;
-  std::vector<NoiseFloor::Inputs> batches;
-  for (const Case& each : cases.first(smooth ? 0 : std::min(cases.size(), kMostWitnesses)))
-    batches.emplace_back(each.inputs);
+// One batch shows a model's noise only by chance. An ulp flips a rounding only now and then, a decoder's scores can be
+// so large that an ulp of them counts, and an encoder's padded positions, which nothing trained, can be chaotic.
+std::vector<NoiseFloor::Inputs> noise_witnesses(std::span<const Case> cases) {
+  std::vector<NoiseFloor::Inputs> batches(cases.size());
+  std::ranges::transform(cases, batches.begin(), &Case::inputs);
   return batches;
 }
 
@@ -77,10 +76,11 @@ class Check {
       : subject_(subject),
         graph_(settle_randomness(subject.graph())),
         entrants_(entrants),
-        judge_(graph_, std::move(opener), noise_witnesses(subject, cases)),
+        judge_(graph_, std::move(opener), noise_witnesses(cases)),
         report_(report),
         predicts_tokens_(subject.is_language_model()),
-        checks_state_(predicts_tokens_ && has_smooth_noise(subject) && !cache_pairs(signature_of(graph_)).empty()) {
+        checks_state_(predicts_tokens_ && is_unrounded_checkpoint(subject) &&
+                      !cache_pairs(signature_of(graph_)).empty()) {
     for (const OutputRole& role : subject.outputs) {
       all_.push_back(role.name);
       if (role.counted) counted_.push_back(role.name);

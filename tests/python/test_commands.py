@@ -1,9 +1,11 @@
 """Each command, from the outside, on good input."""
 
+import itertools
 import json
 import os
 import pty
 from contextlib import suppress
+from pydoc_data.topics import topics
 
 import burnish
 import numpy as np
@@ -253,3 +255,13 @@ def test_minilm(tmp_path):
     result = document("infer", tmp_path, *(f"--text={text}" for text in texts))
     guitar, music, rates = np.array(result["outputs"]["sentence_embedding"]["values"])
     assert guitar @ music > 0.25 > guitar @ rates
+
+
+@pytest.mark.slow
+def test_chaos_at_padded_positions_does_not_reject_the_engine(tmp_path):
+    """There even PyTorch is up to 4e-4 from its own float64 answers, and on most batches far less."""
+    passages = (" ".join(each.split()) for page in topics.values() for each in page.split("\n\n") if len(each) > 80)
+    (tmp_path / "texts.txt").write_text("\n".join(itertools.islice(passages, 400)))
+    report = burnish.optimize("intfloat/e5-small-v2", tmp_path / "out", data=tmp_path / "texts.txt", precision="fp32")
+    assert statuses(report) == ["ok"] * 3
+    assert report["check"]["noise_floor"] < 0.01

@@ -1,5 +1,7 @@
 """Embedder and Classifier against sentence-transformers."""
 
+import pickle
+
 import burnish
 import numpy as np
 import pytest
@@ -266,3 +268,17 @@ def test_constructors_take_sentence_transformers_settings(tmp_path):
         burnish.Embedder(tmp_path / "embedder", backend="onnx")
     with pytest.warns(UserWarning, match="mean pooling alone"):
         burnish.Embedder(tmp_path / "reranker")
+
+
+def test_a_pickle_opens_the_same_model_with_its_settings_from_another_folder(
+    folder, classifiers, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(folder.parent)
+    embedder = burnish.Embedder(folder.name, truncate_dim=5, providers=["cpu"])
+    embedder.max_seq_length = 9
+    pickled = pickle.dumps((embedder, embedder.session, classifiers[0]))
+    monkeypatch.chdir(tmp_path)
+    copy, session, classifier = pickle.loads(pickled)
+    assert np.array_equal(copy.encode(TEXTS), embedder.encode(TEXTS))
+    assert copy.session.runtime == session.runtime == "onnxruntime"
+    assert np.array_equal(classifier.predict(PAIRS), classifiers[0].predict(PAIRS))
