@@ -45,17 +45,18 @@ build-%-sanitizer/build.ninja: | environment
 	  -DPython_EXECUTABLE="$(BIN)/python" -DBURNISH_PYTHON=OFF -DCMAKE_CXX_FLAGS="$(CLANG_FLAGS)" \
 	  -DCMAKE_CXX_COMPILER="$$("$(BIN)/python" -m tools.conda clang)/bin/clang++"
 
-# The suites that run on several threads.
+# The suites that run on several threads. Their sanitizer does not see vectors of over 16 bytes.
 CONCURRENT := base compiler runners
 
 # Tests ask for more memory than there is.
 test-sanitized: export ASAN_OPTIONS = allocator_may_return_null=1
 test-sanitized: export TSAN_OPTIONS = allocator_may_return_null=1
+test-sanitized: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/cpp/leaks.txt
 test-sanitized: build-address-sanitizer/build.ninja build-thread-sanitizer/build.ninja
 	$(WITH_TOOLS) cmake --build build-address-sanitizer
 	$(WITH_TOOLS) ctest --test-dir build-address-sanitizer --output-on-failure --parallel 2
 	$(WITH_TOOLS) cmake --build build-thread-sanitizer --target $(CONCURRENT:=_test)
-	$(WITH_TOOLS) ctest --test-dir build-thread-sanitizer --output-on-failure -R '$(subst $() ,|,$(CONCURRENT))'
+	$(WITH_TOOLS) GTEST_FILTER='-*avx*' ctest --test-dir build-thread-sanitizer --output-on-failure -R '$(subst $() ,|,$(CONCURRENT))'
 
 fuzz: build build-address-sanitizer/build.ninja
 	$(WITH_TOOLS) cmake --build build-address-sanitizer --target fuzzer

@@ -23,8 +23,8 @@ class RandomGraph : public Builder {
  public:
   Tensor floats(const Extents& shape, float deviation = 1, float mean = 0) {
     Tensor tensor = Tensor::allocate(DType::kFloat32, shape);
-    std::normal_distribution<float> normal(mean, deviation);
-    for (float& value : tensor.elements<float>()) value = normal(random_);
+    std::normal_distribution<float> normal;
+    for (float& value : tensor.elements<float>()) value = normal(random_) * deviation + mean;
     return tensor;
   }
 

@@ -172,9 +172,11 @@ TEST(Planner, ACallOfANewShapeAllocatesOnlyItsResults) {
   Engine engine(encoder.finish());
   engine.run(encoder.inputs(mask_of(std::vector<std::string>(8, std::string(40, '1')))));
   const std::vector<Tensor> inputs = encoder.inputs(mask_of(kMixedPadding));
+  const int64_t at_first = count_allocations();
+  const std::vector<Tensor> one_result(1, Tensor::allocate(DType::kFloat32, {2}));
   const int64_t before = count_allocations();
   engine.run(inputs);
-  EXPECT_EQ(count_allocations() - before, 2);  // The list of results, and the owner of the one result.
+  EXPECT_EQ(count_allocations() - before, before - at_first);
 }
 
 }  // namespace
