@@ -60,7 +60,8 @@ inline void multiply_whole_panel(const PanelProduct& product) {
   const int64_t tiles = (product.rows + kTileRows - 1) / kTileRows;
   const int64_t row_bytes = kPanelWidth * product.upcoming_bits / 8;
   const int64_t step = (row_bytes + tiles - 1) / tiles;
-  const int64_t streams = step > kLineBytes ? kLinesPerPanelRow : 1;
+  // Up to seven tiles still wait on memory.
+  const int64_t streams = 2 * step > kLineBytes ? kLinesPerPanelRow : 1;
   Fetcher fetcher{static_cast<const char*>(product.upcoming), (step + streams - 1) / streams,
                   product.depth * row_bytes / streams};
   for_each_height(product.rows, [&]<int kRows>(int64_t first, int64_t end) {

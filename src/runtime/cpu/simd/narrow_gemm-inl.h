@@ -28,9 +28,8 @@ struct ChunkFetcher {
   /// The distance between streams, or zero for one stream.
   int64_t apart = 0;
 
-  template <int kRows>
   HWY_INLINE void fetch() {
-    const bool spreads = kRows <= kMostRowsOnPacked && apart > 0;
+    const bool spreads = apart > 0;
     for (int64_t at = 0; at < step; at += kLineBytes) {
       if (!spreads) hwy::Prefetch(next + at);
       BURNISH_UNROLL for (int64_t stream = 0; spreads && stream < kStreams; ++stream)
@@ -104,7 +103,7 @@ HWY_NOINLINE void multiply_narrow_tiles(const NarrowProduct& product, const floa
         }
       }
       for (; input != block_ends; input += RowLayout::chunk_bytes(Dot::kKind)) {
-        fetcher.fetch<kRows>();
+        fetcher.fetch();
         Dot::add_chunk(input, stride, weights, sums);
         weights += kChunk * Dot::kBits / 8 * kPanelWidth;
       }
@@ -137,9 +136,11 @@ void multiply_narrow_with(const NarrowProduct& product) {
   const int64_t stored_bits = Dot::kBits == 16 ? 16 : product.layout.weight_bits;
   const int64_t chunk_bytes = kChunk * stored_bits / 8 * kPanelWidth;
   ChunkFetcher fetcher{product.upcoming, ceil_div(chunk_bytes, ceil_div(product.rows, kTileRows))};
+  if (product.rows <= kMostRowsOnPacked || fetcher.step >= ChunkFetcher::kStreams * kLineBytes / 2) {
+    fetcher.step = ceil_div(fetcher.step, ChunkFetcher::kStreams);
+    fetcher.apart = chunk_bytes * (product.layout.depth / kChunk) / ChunkFetcher::kStreams;
+  }
   if (product.rows <= kMostRowsOnPacked) {
-    fetcher.step /= ChunkFetcher::kStreams;
-    fetcher.apart = fetcher.step * (product.layout.depth / kChunk);
     if (product.panel.scales != nullptr) fetch_rows(product.panel.scales, 0, 1, kPanelWidth);
     if (product.bias != nullptr) fetch_rows(product.bias + product.columns, 0, 1, kPanelWidth);
   }
