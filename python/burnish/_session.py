@@ -4,7 +4,7 @@ import functools
 import os
 import threading
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -95,7 +95,7 @@ class InferenceSession(_core.Session):
         return rows if is_batch else rows[0]
 
 
-def opener(kind: type, model: PathLike, *, adapter: PathLike | None, **keywords: object) -> Callable[[], object]:
+def opener(kind: type, model: PathLike, *, adapter: PathLike | None, **keywords: object) -> functools.partial[object]:
     """What a pickle holds in place of a model, so that another process opens the same files from any folder."""
     model_place, adapter_place = (
         os.path.abspath(each) if each is not None and os.path.exists(each) else each for each in (model, adapter)

@@ -61,18 +61,8 @@ class TextModel:
         for name, value in settings.items():
             if value is not None:
                 setattr(self, name, value)
-        self._reopen = opener(
-            type(self),
-            model,
-            threads=threads,
-            device=device,
-            part=part,
-            providers=providers,
-            provider_options=provider_options,
-            revision=revision,
-            task=task,
-            adapter=adapter,
-        )
+        keywords = self.session._reopen.keywords | {"revision": revision, "task": task}
+        self._reopen = opener(type(self), model, **keywords)
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = {name: getattr(self, name) for name in (*sorted(self._settable), "max_seq_length")}
