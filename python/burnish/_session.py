@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from burnish import _core
@@ -97,10 +98,12 @@ class InferenceSession(_core.Session):
 
 def opener(kind: type, model: PathLike, *, adapter: PathLike | None, **keywords: object) -> functools.partial[object]:
     """What a pickle holds in place of a model, so that another process opens the same files from any folder."""
-    model_place, adapter_place = (
-        os.path.abspath(each) if each is not None and os.path.exists(each) else each for each in (model, adapter)
-    )
-    return functools.partial(kind, model_place, adapter=adapter_place, **keywords)
+    return functools.partial(kind, _anchored(model), adapter=adapter and _anchored(adapter), **keywords)
+
+
+def _anchored(name: PathLike) -> PathLike:
+    path = Path(os.fsdecode(name))
+    return path.absolute() if path.exists() else name
 
 
 def optional_name(keyword: str, value: object) -> str:
