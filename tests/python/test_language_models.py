@@ -257,7 +257,7 @@ def test_int4_smollm2_is_close_on_text_that_calibration_did_not_see(tmp_path):
     report = burnish.optimize(model_id, tmp_path, precision="int4")
     assert {each["status"] for each in report["candidates"]} == {"ok"}
     llama_cpps_q4_0 = 91_700_000
-    assert (tmp_path / "model.burnish").stat().st_size < llama_cpps_q4_0
+    assert max((tmp_path / name).stat().st_size for name in ("model.burnish", "model.onnx")) < llama_cpps_q4_0
 
     ids = transformers.AutoTokenizer.from_pretrained(model_id)(topics["execmodel"], return_tensors="pt").input_ids[
         :, :512

@@ -113,7 +113,9 @@ STAND_INS = {
     "log.csv": lambda path: table(path, "search,snippet", "sentence2"),
     "chats.jsonl": chats,
     "bert_ptq_cpu.json": lambda path: path.write_text(
-        json.dumps(config_for(layers(path.with_name("m.onnx")), {"type": "OnnxDynamicQuantization"}))
+        json.dumps(
+            config_for(layers(path.with_name("m.onnx")), {"type": "OnnxDynamicQuantization"}, output_dir="models")
+        )
     ),
 }
 
@@ -134,7 +136,10 @@ def free_variables():
 
 
 def run_shell(line):
-    command = f'burnish() {{ {shlex.quote(sys.executable)} -m burnish "$@"; }}\n' + line.replace(" /mnt/", " mnt/")
+    line = line.replace(" /mnt/", " mnt/").replace(
+        "=1024", "=32"
+    )  # Inside the test's folder, and at a stand-in's size.
+    command = f'burnish() {{ {shlex.quote(sys.executable)} -m burnish "$@"; }}\n' + line
     environment = {**os.environ, "PYTHONPATH": str(PACKAGE.parent), "HF_HUB_OFFLINE": "1"}
     result = subprocess.run(["bash", "-ec", command], env=environment, input="Hello", capture_output=True, text=True)
     if result.returncode != 0 and not (result.returncode == 2 and NO_GPU.search(result.stderr)):

@@ -13,9 +13,9 @@
 namespace burnish {
 namespace {
 
-// Of Q4_0's size. The rest is for the graph, the norms and padding, and keeps the file under other runtimes' 4-bit
-// ones.
-constexpr double kShareForWeights = 0.95;
+// Of Q4_0's size. The rest is for the graph, the norms and padding, and keeps the engine's file under other runtimes'
+// 4-bit ones. An ONNX file needs all of its room, as it has nothing between 4 and 8 bits.
+double share_for_weights(Form form) { return form == Form::kEngine ? 0.95 : 0.99; }
 
 class LinearMethod : public Method {
  public:
@@ -47,7 +47,8 @@ class LinearMethod : public Method {
       if (layer->tied == nullptr && of_leading_part(*layer).empty())
         claims.push_back({layer, widths_of(*layer), sensitivities_->of(*layer, chosen)});
     }
-    const auto most = static_cast<int64_t>(kShareForWeights * static_cast<double>(q4_0_bytes(work_.graph, chosen)));
+    const auto most =
+        static_cast<int64_t>(share_for_weights(form_) * static_cast<double>(q4_0_bytes(work_.graph, chosen)));
     const LayerBits fullest = burnish::spread_bits(claims, most, 0);
     const LayerBits bits = sensitivities_->are_measured() ? burnish::spread_bits(claims, most, enough) : fullest;
     for (const auto& [layer, count] : bits) {
