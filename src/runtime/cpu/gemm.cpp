@@ -102,7 +102,7 @@ class Gemm : public Kernel {
         if (panels_.reads_encoded()) {
           multiply_encoded(product, call.inputs[0].bytes() + row * call.inputs[0].shape.back(), panel.weights, scratch);
         } else {
-          multiply_floats(product, floats(call.inputs[0]) + row * depth + k, index, k, scratch);
+          multiply_floats(product, tiling, floats(call.inputs[0]) + row * depth + k, index, k, scratch);
         }
         if (finishing && gated() && !is_gate) routines_.gate(product, gates, held_columns());
       }
@@ -114,14 +114,15 @@ class Gemm : public Kernel {
                       scratch + decoded_bytes() + held_bytes());
   }
 
-  void multiply_floats(PanelProduct product, const float* input, int64_t index, int64_t k, std::byte* scratch) const {
+  void multiply_floats(PanelProduct product, const Tiling& tiling, const float* input, int64_t index, int64_t k,
+                       std::byte* scratch) const {
     product.input = input;
     product.panel = reinterpret_cast<const float*>(panels_.is_decoded() ? scratch : panels_.words_at(index, k));
     if (panels_.is_decoded()) {
       narrow_.decode(panels_.settings().weight_type, panels_[index].weights, k, round_up(product.depth, kChunk),
                      reinterpret_cast<float*>(scratch));
     }
-    routines_.multiply_panel(product);
+    tiling.streamed ? routines_.multiply_streamed_panel(product) : routines_.multiply_panel(product);
   }
 
   void multiply_encoded(const PanelProduct& product, const std::byte* input, const NarrowPanel& weights,

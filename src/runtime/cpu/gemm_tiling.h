@@ -80,8 +80,10 @@ struct Tiling {
   Tiling(const Panels& panels, int64_t rows, int threads, const TilingLimits& limits = {}) {
     constexpr int64_t kLeastTasksPerThread = 8;
     const int64_t blocks = ceil_div(rows, std::min(most_rows(panels), limits.rows));
+    streamed = rows <= kStreamedRows && !panels.reads_encoded() && !panels.is_decoded();
     block_rows = round_up(ceil_div(rows, blocks), kTileRows);
-    chunk_depth = ceil_div(panels.depth(), ceil_div(panels.depth(), deepest_chunk(panels, blocks, limits)));
+    const int64_t chunks = streamed ? 1 : ceil_div(panels.depth(), deepest_chunk(panels, blocks, limits));
+    chunk_depth = ceil_div(panels.depth(), chunks);
     if (panels.is_decoded()) chunk_depth = round_up(chunk_depth, kChunk);
     const int64_t most = blocks > 1 && chunk_depth < panels.depth() ? kGemmGroupPanels : 1;
     group_panels = panels.settings().writes
@@ -95,6 +97,8 @@ struct Tiling {
   int64_t first_row(int64_t task) const { return task / groups * block_rows; }
   int64_t first_panel(int64_t task) const { return task % groups * group_panels; }
 
+  /// Whether it is for `multiply_streamed_panel`, which cuts the depth itself.
+  bool streamed;
   int64_t block_rows;
   int64_t chunk_depth;
   int64_t group_panels;

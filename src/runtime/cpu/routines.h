@@ -12,6 +12,8 @@ enum class Activation : uint8_t { kNone, kGelu, kGeluTanh, kRelu, kSilu, kSigmoi
 
 /// The rows of a GEMM's register tile, on every instruction set.
 constexpr int64_t kTileRows = 6;
+/// Up to this many rows, a product waits on its weights.
+constexpr int64_t kStreamedRows = 32;
 
 /// Some rows of the input times part of the depth of one panel of weights.
 struct PanelProduct {
@@ -106,6 +108,8 @@ struct Routines {
   /// The columns of a GEMM's register tile, and so of each panel of packed weights.
   int64_t panel_width;
   void (*multiply_panel)(const PanelProduct&);
+  /// The same sums in the same order, for up to kStreamedRows rows and a whole panel from memory. It cannot resume.
+  void (*multiply_streamed_panel)(const PanelProduct&);
   void (*attend)(const HeadAttention&);
   void (*normalize)(const RowNorm&);
   void (*activate)(Activation, const float* input, float* output, int64_t count);

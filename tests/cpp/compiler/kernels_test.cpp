@@ -43,8 +43,10 @@ TEST_P(Kernels, ARowsResultDoesNotDependOnItsBatch) {
   const Tensor batch = b.floats({450, 900});
   Engine engine(b.finish(), GetParam());
   const Tensor together = engine.run({batch})[0];
-  const Tensor alone = engine.run({Tensor::borrow({DType::kFloat32, {1, 900}, batch.data})})[0];
-  EXPECT_TRUE(std::ranges::equal(alone.elements<float>(), together.elements<float>().first(70)));
+  for (int64_t rows = 1; rows <= 40; ++rows) {
+    const Tensor apart = engine.run({Tensor::borrow({DType::kFloat32, {rows, 900}, batch.data})})[0];
+    EXPECT_TRUE(std::ranges::equal(apart.elements<float>(), together.elements<float>().first(rows * 70))) << rows;
+  }
 }
 
 TEST_P(Kernels, ActivationsAreAccurateEverywhereAndKeepNaN) {

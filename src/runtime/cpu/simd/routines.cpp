@@ -9,11 +9,13 @@
 #include "runtime/cpu/simd/attention-inl.h"
 #include "runtime/cpu/simd/gemm-inl.h"
 #include "runtime/cpu/simd/rows-inl.h"
+#include "runtime/cpu/simd/streamed_gemm-inl.h"
 
 namespace burnish::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr Routines kRoutines = {kPanelWidth, multiply_panel, attend, normalize, activate, add_scaled, gate};
+constexpr Routines kRoutines = {
+    kPanelWidth, multiply_panel, multiply_streamed_panel, attend, normalize, activate, add_scaled, gate};
 
 }  // namespace
 }  // namespace burnish::cpu::HWY_NAMESPACE
