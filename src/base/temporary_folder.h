@@ -4,7 +4,8 @@
 
 namespace burnish {
 
-/// A new, private folder in the system's place for such, removed with all that it holds.
+/// A new, private folder in the system's place for such, removed with all that it holds. Those that killed
+/// processes left there are removed when a later process makes its first.
 class TemporaryFolder {
  public:
   TemporaryFolder();
@@ -16,6 +17,10 @@ class TemporaryFolder {
 
  private:
   std::filesystem::path path_;
+  int lock_;
 };
+
+/// Removes this user's TemporaryFolders in `parent` that no process holds.
+void remove_abandoned_folders(const std::filesystem::path& parent);
 
 }  // namespace burnish

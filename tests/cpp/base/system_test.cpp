@@ -204,5 +204,31 @@ TEST(Interrupt, LeavesAnIgnoredSignalIgnored) {
   std::signal(SIGINT, earlier);
 }
 
+TEST(TemporaryFolder, OneThatAKilledProcessLeftIsRemovedAndNoOther) {
+  const TemporaryFolder place;
+  const fs::path living = place.path() / "living";
+  const fs::path killed = place.path() / "killed";
+  const fs::path foreign = place.path() / "burnish-scratch-of-mine";
+  fs::create_directory(foreign);
+  const auto work = [&] {
+    setenv("TMPDIR", place.path().c_str(), 1);  // NOLINT(concurrency-mt-unsafe): the child has one thread.
+    const TemporaryFolder held;
+    fs::create_directory_symlink(held.path(), living);
+    status_of_fork([&] {
+      const TemporaryFolder left;
+      std::ofstream(left.path() / "model.onnx") << "weights";
+      fs::create_directory_symlink(left.path(), killed);
+      return raise(SIGKILL) == 0;
+    });
+    remove_abandoned_folders(place.path());
+    const bool spared_while_new = fs::exists(killed);
+    for (const fs::path& folder : {living, killed, foreign})
+      fs::last_write_time(folder, fs::file_time_type::clock::now() - std::chrono::hours(1));
+    remove_abandoned_folders(place.path());
+    return spared_while_new && !fs::exists(killed) && fs::exists(living) && fs::exists(foreign);
+  };
+  EXPECT_EQ(status_of_fork(work), 0);
+}
+
 }  // namespace
 }  // namespace burnish
