@@ -35,10 +35,12 @@ Weights Checkpoint::weights(std::string_view base_prefix) const {
 
 const Architecture& architecture_of(const Config& config) {
   if (const Architecture* found = find_architecture(config)) return *found;
-  fail(
-      "the architecture '{}' is not supported; supported: {}. For any other, export it to ONNX with PyTorch or "
-      "Optimum, and give Burnish the .onnx file",
-      config["model_type"].string(), join(architectures() | std::views::transform(&Architecture::model_type)));
+  constexpr std::string_view kAdvice = "export it to ONNX with PyTorch or Optimum, and give Burnish the .onnx file";
+  if (!config["model_type"].present() && config["pretrained_cfg"].present()) {
+    fail("timm's checkpoints are not supported: {}", kAdvice);
+  }
+  fail("the architecture '{}' is not supported; supported: {}. For any other, {}", config["model_type"].string(),
+       join(architectures() | std::views::transform(&Architecture::model_type)), kAdvice);
 }
 
 const Architecture* find_architecture(const Config& config) {

@@ -33,6 +33,10 @@ def assert_refused(folder, cause, **arguments):
     [
         ({"model_type": "mamba"}, "'mamba' is not supported; supported: "),
         ({"model_type": None}, "model_type is missing"),
+        (
+            {"model_type": None, "pretrained_cfg": {"tag": "a1_in1k"}},
+            "timm's checkpoints are not supported: export it to ONNX",
+        ),
         ({"position_embedding_type": "relative_key"}, 'position_embedding_type = "relative_key" is not supported'),
         ({"is_decoder": True}, "is_decoder = true is not supported"),
         ({"add_cross_attention": True}, "add_cross_attention = true is not supported"),
