@@ -1,5 +1,6 @@
 """The `burnish` command."""
 
+import contextlib
 import os
 import sys
 
@@ -10,7 +11,9 @@ _INTERRUPTED = 130
 
 def main() -> int:
     try:
-        code = _core.run_command_line([os.fsencode(argument) for argument in sys.argv[1:]])
+        # Results go straight to the descriptor. A library's thread, as Ray's does, may print at any time.
+        with contextlib.redirect_stdout(sys.stderr):
+            code = _core.run_command_line([os.fsencode(argument) for argument in sys.argv[1:]])
     except KeyboardInterrupt:
         code = _INTERRUPTED
     if code == _INTERRUPTED:

@@ -33,6 +33,14 @@ def test_help_imports_nothing_heavy():
     assert imported_by("from burnish.__main__ import main; sys.argv[1:] = ['--help']; main()") == []
 
 
+def test_what_a_library_prints_during_a_command_goes_to_stderr(monkeypatch, capsys):
+    from burnish.__main__ import main
+
+    monkeypatch.setattr(burnish._core, "run_command_line", lambda arguments: print("a worker died") or 0)
+    assert main() == 0
+    assert capsys.readouterr() == ("", "a worker died\n")
+
+
 def test_nothing_imports_torch_or_onnxruntime(checkpoint, tmp_path):
     assert find_spec("torch")
     script = f"""
