@@ -1,5 +1,8 @@
-"""Checks that each folder of src/ includes only the layers that CMakeLists.txt says it uses."""
+"""Checks that each folder of src/ includes only the layers that CMakeLists.txt says it uses, and that the
+folders inside the largest layers depend one way.
+"""
 
+import graphlib
 import re
 import sys
 from collections.abc import Iterator
@@ -10,6 +13,8 @@ from tools.includes import quoted_includes
 
 # Folders that are built into something other than a layer's library.
 FRONT_DOORS = {"python": ["cli"]}
+# In the others, a registry lists the subfolders that build on it.
+ORDERED_INSIDE = ["workflow", "flows"]
 
 
 def allowed_layers(cmake_lists: str) -> dict[str, set[str]]:
@@ -39,5 +44,17 @@ def violations(root: Path) -> Iterator[str]:
                 yield f'{shown}:{line}: {layer} may not use {used}, but includes "{name}"'
 
 
+def cycles(root: Path) -> Iterator[str]:
+    for layer in ORDERED_INSIDE:
+        folders: graphlib.TopologicalSorter[Path] = graphlib.TopologicalSorter()
+        for path in sorted(path for suffix in ("cpp", "h") for path in root.glob(f"src/{layer}/**/*.{suffix}")):
+            folder = path.parent.relative_to(root / "src")
+            folders.add(folder, *{Path(name).parent for _, name in quoted_includes(path)} - {folder})
+        try:
+            folders.prepare()
+        except graphlib.CycleError as cycle:
+            yield "these folders include each other: " + " <- ".join(map(str, cycle.args[1]))
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(violations(ROOT)) or 0)
+    sys.exit("\n".join([*violations(ROOT), *cycles(ROOT)]) or 0)

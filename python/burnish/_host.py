@@ -1,4 +1,4 @@
-"""What the extension asks of Python; src/workflow/host.h describes each function."""
+"""What the extension asks of Python; src/workflow/host/host.h describes each function."""
 
 from __future__ import annotations
 

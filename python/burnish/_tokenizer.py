@@ -43,7 +43,7 @@ class TextTokenizer:
 
 
 class TextCodec:
-    """Text to ids and back, for generation. src/workflow/host.h describes it."""
+    """Text to ids and back, for generation. src/workflow/host/host.h describes it."""
 
     def __init__(self, tokenizer_json: bytes) -> None:
         self._tokenizer = _opened(tokenizer_json)

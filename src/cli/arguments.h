@@ -5,7 +5,6 @@
 #include <string>
 
 #include "flows/command/run.h"
-#include "workflow/bench.h"
 #include "workflow/cache/upkeep.h"
 #include "workflow/compile/options.h"
 #include "workflow/doctor.h"
@@ -13,8 +12,9 @@
 #include "workflow/generate.h"
 #include "workflow/infer.h"
 #include "workflow/inspect.h"
-#include "workflow/subject.h"
-#include "workflow/verify.h"
+#include "workflow/job/subject.h"
+#include "workflow/timing/bench.h"
+#include "workflow/verify/verify.h"
 
 namespace burnish {
 

@@ -14,12 +14,11 @@
 #include "cli/generate_command.h"
 #include "cli/summaries.h"
 #include "runners/worker.h"
-#include "workflow/build.h"
 #include "workflow/compile/compile.h"
 #include "workflow/documents.h"
 #include "workflow/export/export.h"
-#include "workflow/lossy/methods.h"
-#include "workflow/printable.h"
+#include "workflow/host/printable.h"
+#include "workflow/optimize.h"
 
 namespace burnish {
 namespace {

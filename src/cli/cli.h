@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish {
 

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "cli/arguments.h"
+#include "workflow/sessions/session.h"
 
 namespace burnish::flags {
 

@@ -7,6 +7,7 @@
 #include "cli/summaries.h"
 #include "cli/written_text.h"
 #include "workflow/documents.h"
+#include "workflow/sessions/session.h"
 
 namespace burnish {
 namespace {

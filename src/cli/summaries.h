@@ -4,14 +4,14 @@
 #include <string>
 
 #include "flows/command/run.h"
-#include "workflow/bench.h"
 #include "workflow/cache/upkeep.h"
 #include "workflow/doctor.h"
 #include "workflow/generate.h"
 #include "workflow/infer.h"
 #include "workflow/inspect.h"
-#include "workflow/report.h"
-#include "workflow/verify.h"
+#include "workflow/reports/report.h"
+#include "workflow/timing/bench.h"
+#include "workflow/verify/verify.h"
 
 namespace burnish {
 

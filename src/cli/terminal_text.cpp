@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "workflow/report.h"
+#include "workflow/reports/report.h"
 
 namespace burnish {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/format.h"
-#include "workflow/printable.h"
+#include "workflow/host/printable.h"
 
 namespace burnish {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "runners/worker.h"
-#include "workflow/batch.h"
+#include "workflow/calls/batch.h"
 
 namespace burnish::flows {
 

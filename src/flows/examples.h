@@ -8,7 +8,7 @@
 
 #include "base/function_ref.h"
 #include "flows/workflow.h"
-#include "workflow/batch.h"
+#include "workflow/calls/batch.h"
 
 namespace burnish::flows {
 

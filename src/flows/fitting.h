@@ -1,7 +1,7 @@
 #pragma once
 
 #include "flows/field.h"
-#include "workflow/batch.h"
+#include "workflow/calls/batch.h"
 
 namespace burnish::flows {
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "runners/worker.h"
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish::flows {
 

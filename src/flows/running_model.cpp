@@ -6,8 +6,8 @@
 #include "flows/fitting.h"
 #include "flows/openvino.h"
 #include "formats/onnx/reader.h"
-#include "workflow/cases.h"
-#include "workflow/input_hints.h"
+#include "workflow/samples/cases.h"
+#include "workflow/samples/input_hints.h"
 
 namespace burnish::flows {
 

@@ -8,9 +8,9 @@
 #include "measure/text_file.h"
 #include "runners/providers.h"
 #include "targets/violations.h"
-#include "workflow/device_trial.h"
-#include "workflow/launcher.h"
-#include "workflow/lossy/methods.h"
+#include "workflow/devices/device_trial.h"
+#include "workflow/job/launcher.h"
+#include "workflow/sources/stored_precision.h"
 
 namespace burnish::flows {
 namespace {

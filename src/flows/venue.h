@@ -7,7 +7,7 @@
 #include "flows/workflow.h"
 #include "runners/worker.h"
 #include "workflow/cache/cache.h"
-#include "workflow/device.h"
+#include "workflow/devices/device.h"
 
 namespace burnish::flows {
 

@@ -13,7 +13,7 @@
 #include "flows/cluster/node.h"
 #include "python/python_host.h"
 #include "python/session.h"
-#include "workflow/source.h"
+#include "workflow/sources/source.h"
 
 namespace burnish::python {
 namespace {

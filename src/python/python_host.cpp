@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "python/arrays.h"
-#include "workflow/hub_cache.h"
+#include "workflow/host/hub_cache.h"
 
 namespace burnish::python {
 namespace {

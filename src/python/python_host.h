@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish::python {
 

@@ -11,9 +11,9 @@
 #include "python/arrays.h"
 #include "python/python_host.h"
 #include "runners/provider_runner.h"
-#include "workflow/batch.h"
-#include "workflow/printable.h"
-#include "workflow/source.h"
+#include "workflow/calls/batch.h"
+#include "workflow/host/printable.h"
+#include "workflow/sessions/session.h"
 
 namespace burnish::python {
 namespace {

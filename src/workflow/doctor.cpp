@@ -7,7 +7,7 @@
 #include "base/mapped_file.h"
 #include "runners/providers.h"
 #include "runtime/gpu/device.h"
-#include "workflow/device_trial.h"
+#include "workflow/devices/device_trial.h"
 
 namespace burnish {
 namespace {

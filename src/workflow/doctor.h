@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "workflow/host.h"
-#include "workflow/progress.h"
-#include "workflow/report.h"
+#include "workflow/host/host.h"
+#include "workflow/host/progress.h"
+#include "workflow/reports/report.h"
 
 namespace burnish {
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/format.h"
-#include "workflow/document_fields.h"
+#include "workflow/reports/document_fields.h"
 
 namespace burnish {
 namespace {

@@ -3,18 +3,17 @@
 // The results of the commands, as files and `--json` give them.
 #include <string>
 
-#include "workflow/bench.h"
 #include "workflow/doctor.h"
 #include "workflow/generate.h"
 #include "workflow/infer.h"
 #include "workflow/inspect.h"
-#include "workflow/report.h"
-#include "workflow/verify.h"
+#include "workflow/page/report_document.h"
+#include "workflow/timing/bench.h"
+#include "workflow/verify/verify.h"
 
 namespace burnish {
 
 /// JSON.
-std::string document(const Report& report);
 std::string document(const Inference& inference);
 std::string document(const Generation& generation);
 std::string document(const Benchmark& benchmark);
@@ -22,8 +21,5 @@ std::string document(const Diagnosis& diagnosis);
 std::string document(const Inspection& inspection);
 std::string document(const Verification& verification);
 std::string error_document(const std::string& message);
-
-/// A web page that needs no other file.
-std::string report_page(const Report& report);
 
 }  // namespace burnish

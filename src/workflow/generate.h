@@ -6,8 +6,8 @@
 
 #include "workflow/diffusion/picture.h"
 #include "workflow/generation/text_request.h"
-#include "workflow/progress.h"
-#include "workflow/source.h"
+#include "workflow/host/progress.h"
+#include "workflow/sessions/session.h"
 
 namespace burnish {
 

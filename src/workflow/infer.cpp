@@ -11,8 +11,8 @@
 #include "models/text_settings.h"
 #include "workflow/media/ctc.h"
 #include "workflow/media/inputs.h"
-#include "workflow/output_folder.h"
-#include "workflow/samples.h"
+#include "workflow/output/output_folder.h"
+#include "workflow/samples/samples.h"
 
 namespace burnish {
 

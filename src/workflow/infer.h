@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "workflow/progress.h"
-#include "workflow/source.h"
+#include "workflow/host/progress.h"
+#include "workflow/sessions/session.h"
 
 namespace burnish {
 

@@ -14,11 +14,11 @@
 #include "passes/fix_dimensions.h"
 #include "passes/share_weights.h"
 #include "targets/table.h"
-#include "workflow/input_hints.h"
-#include "workflow/obstacles.h"
-#include "workflow/report.h"
-#include "workflow/samples.h"
-#include "workflow/source.h"
+#include "workflow/reports/report.h"
+#include "workflow/samples/input_hints.h"
+#include "workflow/samples/samples.h"
+#include "workflow/sessions/session.h"
+#include "workflow/sources/obstacles.h"
 
 namespace burnish {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "measure/flops.h"
-#include "workflow/batch.h"
+#include "workflow/calls/batch.h"
 #include "workflow/target_check.h"
 
 namespace burnish {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish::flows {
 

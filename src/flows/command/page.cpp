@@ -5,6 +5,7 @@
 #include "base/version.h"
 #include "flows/command/run.h"
 #include "workflow/page/markup.h"
+#include "workflow/page/report_page.h"
 #include "workflow/page/template.h"
 
 namespace burnish::flows {

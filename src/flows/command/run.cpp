@@ -12,8 +12,9 @@
 #include "flows/search/space.h"
 #include "flows/steps/kind.h"
 #include "flows/steps/optimizations.h"
-#include "workflow/build.h"
 #include "workflow/cache/upkeep.h"
+#include "workflow/optimize.h"
+#include "workflow/page/report_page.h"
 
 namespace burnish::flows {
 namespace {

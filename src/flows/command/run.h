@@ -8,7 +8,8 @@
 
 #include "flows/configs/reader.h"
 #include "flows/search/explore.h"
-#include "workflow/subject.h"
+#include "workflow/job/subject.h"
+#include "workflow/page/report_page.h"
 
 namespace burnish::flows {
 

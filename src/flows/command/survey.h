@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "flows/workflow.h"
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish::flows {
 

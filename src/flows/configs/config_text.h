@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "flows/field.h"
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish::flows {
 

@@ -9,7 +9,7 @@
 #include "flows/data/texts.h"
 #include "flows/steps/kind.h"
 #include "models/checkpoint_files.h"
-#include "workflow/hub.h"
+#include "workflow/host/hub.h"
 
 namespace burnish::flows {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "flows/field.h"
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish::flows {
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "flows/workflow.h"
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish::flows {
 

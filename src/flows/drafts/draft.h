@@ -9,7 +9,7 @@
 #include "flows/stage.h"
 #include "models/checkpoint.h"
 #include "passes/edit/ports.h"
-#include "workflow/subject.h"
+#include "workflow/job/subject.h"
 
 namespace burnish::flows {
 

@@ -4,9 +4,9 @@
 
 #include "flows/drafts/loading.h"
 #include "flows/drafts/pytorch.h"
-#include "workflow/adapter.h"
-#include "workflow/lossy/methods.h"
-#include "workflow/onnx_input.h"
+#include "workflow/sources/adapter.h"
+#include "workflow/sources/onnx_input.h"
+#include "workflow/sources/stored_precision.h"
 
 namespace burnish::flows {
 namespace {

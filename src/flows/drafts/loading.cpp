@@ -7,10 +7,10 @@
 #include "flows/fitting.h"
 #include "formats/onnx/reader.h"
 #include "runtime/artifact.h"
-#include "workflow/convert.h"
-#include "workflow/diffusion/part_options.h"
+#include "workflow/candidates/convert.h"
 #include "workflow/export/arrangement.h"
 #include "workflow/export/stand_in.h"
+#include "workflow/job/pipeline_options.h"
 
 namespace burnish::flows {
 namespace {

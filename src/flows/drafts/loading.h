@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "flows/drafts/draft.h"
-#include "workflow/project.h"
+#include "workflow/job/project.h"
 
 namespace burnish::flows {
 

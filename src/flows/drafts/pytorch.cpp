@@ -8,7 +8,7 @@
 #include "formats/onnx/reader.h"
 #include "measure/comparison.h"
 #include "passes/settle_randomness.h"
-#include "workflow/source.h"
+#include "workflow/sources/source.h"
 
 namespace burnish::flows {
 namespace {

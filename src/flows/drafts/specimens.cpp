@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "flows/fitting.h"
-#include "workflow/language/decoder_calls.h"
+#include "workflow/calls/decoder_calls.h"
 
 namespace burnish::flows {
 namespace {

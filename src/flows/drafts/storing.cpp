@@ -15,8 +15,8 @@
 #include "runtime/artifact.h"
 #include "targets/refused.h"
 #include "targets/violations.h"
-#include "workflow/lossy/methods.h"
-#include "workflow/source.h"
+#include "workflow/sources/source.h"
+#include "workflow/sources/stored_precision.h"
 
 namespace burnish::flows {
 namespace {

@@ -10,10 +10,10 @@
 #include "flows/fitting.h"
 #include "measure/weights.h"
 #include "passes/outputs.h"
-#include "workflow/checking.h"
-#include "workflow/convert.h"
-#include "workflow/input_hints.h"
-#include "workflow/obstacles.h"
+#include "workflow/candidates/checking.h"
+#include "workflow/candidates/convert.h"
+#include "workflow/samples/input_hints.h"
+#include "workflow/sources/obstacles.h"
 
 namespace burnish::flows {
 namespace {

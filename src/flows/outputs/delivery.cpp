@@ -5,8 +5,8 @@
 #include "base/atomic_file.h"
 #include "base/disk_space.h"
 #include "flows/outputs/package.h"
-#include "workflow/onnx_input.h"
-#include "workflow/source.h"
+#include "workflow/sources/onnx_input.h"
+#include "workflow/sources/source.h"
 
 namespace burnish::flows {
 namespace {

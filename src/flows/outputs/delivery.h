@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "flows/outputs/records.h"
-#include "workflow/output_folder.h"
+#include "workflow/output/output_folder.h"
 
 namespace burnish::flows {
 

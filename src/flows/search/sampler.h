@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "flows/search/space.h"
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish::flows {
 

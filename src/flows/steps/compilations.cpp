@@ -5,7 +5,7 @@
 #include "flows/adapters.h"
 #include "flows/steps/lowering.h"
 #include "workflow/lossy/methods.h"
-#include "workflow/obstacles.h"
+#include "workflow/sources/obstacles.h"
 
 namespace burnish::flows {
 namespace {

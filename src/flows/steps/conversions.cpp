@@ -11,7 +11,7 @@
 #include "passes/merge_decoders.h"
 #include "passes/precision/nbits.h"
 #include "targets/lower.h"
-#include "workflow/export/decoder_files.h"
+#include "workflow/sources/decoder_files.h"
 
 namespace burnish::flows {
 namespace {

@@ -9,7 +9,7 @@
 #include "passes/fix_dimensions.h"
 #include "passes/simplify.h"
 #include "targets/lower.h"
-#include "workflow/input_hints.h"
+#include "workflow/samples/input_hints.h"
 
 namespace burnish::flows {
 namespace {

@@ -7,9 +7,9 @@
 #include "passes/raise_linears.h"
 #include "targets/lower.h"
 #include "targets/refused.h"
+#include "workflow/job/plain_form.h"
 #include "workflow/lossy/half_method.h"
-#include "workflow/lossy/plain_form.h"
-#include "workflow/obstacles.h"
+#include "workflow/sources/obstacles.h"
 
 namespace burnish::flows {
 namespace {

@@ -5,7 +5,7 @@
 #include "flows/steps/blocks.h"
 #include "workflow/lossy/sample_plan.h"
 #include "workflow/lossy/sensitivities.h"
-#include "workflow/obstacles.h"
+#include "workflow/sources/obstacles.h"
 
 namespace burnish::flows {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "flows/workflow.h"
-#include "workflow/subject.h"
+#include "workflow/job/subject.h"
 
 namespace burnish::flows {
 

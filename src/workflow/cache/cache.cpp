@@ -13,7 +13,7 @@
 #include "base/mapped_file.h"
 #include "base/version.h"
 #include "workflow/cache/layout.h"
-#include "workflow/staging.h"
+#include "workflow/output/staging.h"
 
 namespace burnish {
 namespace {

@@ -14,8 +14,8 @@
 #include "base/function_ref.h"
 #include "base/user_cache.h"
 #include "workflow/cache/key.h"
-#include "workflow/host.h"
-#include "workflow/progress.h"
+#include "workflow/host/host.h"
+#include "workflow/host/progress.h"
 
 namespace burnish {
 

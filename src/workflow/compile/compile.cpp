@@ -7,13 +7,13 @@
 #include "base/interrupt.h"
 #include "base/mapped_file.h"
 #include "runtime/artifact_layout.h"
+#include "workflow/candidates/convert.h"
 #include "workflow/compile/engine_gpu.h"
 #include "workflow/compile/example.h"
 #include "workflow/compile/hints.h"
 #include "workflow/compile/library.h"
-#include "workflow/convert.h"
-#include "workflow/obstacles.h"
-#include "workflow/source.h"
+#include "workflow/sources/obstacles.h"
+#include "workflow/sources/source.h"
 
 namespace burnish {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "workflow/compile/options.h"
-#include "workflow/subject.h"
+#include "workflow/job/subject.h"
 
 namespace burnish {
 

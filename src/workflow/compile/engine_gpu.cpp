@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "runtime/gpu/device.h"
-#include "workflow/lossy/methods.h"
 
 namespace burnish {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workflow/subject.h"
+#include "workflow/job/subject.h"
 
 namespace burnish {
 

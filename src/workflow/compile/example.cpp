@@ -6,7 +6,7 @@
 
 #include "base/format.h"
 #include "runners/engine_runner.h"
-#include "workflow/cases.h"
+#include "workflow/samples/cases.h"
 
 namespace burnish {
 namespace {

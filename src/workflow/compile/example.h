@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workflow/project.h"
+#include "workflow/job/project.h"
 
 namespace burnish {
 

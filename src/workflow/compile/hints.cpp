@@ -8,8 +8,9 @@
 #include "measure/tuner.h"
 #include "passes/settle_randomness.h"
 #include "runners/gpu_engine.h"
-#include "workflow/bench.h"
-#include "workflow/launcher.h"
+#include "workflow/job/launcher.h"
+#include "workflow/sessions/session.h"
+#include "workflow/timing/bench.h"
 
 namespace burnish {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "workflow/host.h"
-#include "workflow/output_folder.h"
+#include "workflow/host/host.h"
+#include "workflow/output/output_folder.h"
 
 namespace burnish {
 

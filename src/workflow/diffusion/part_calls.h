@@ -8,7 +8,7 @@
 
 #include "pipelines/rows.h"
 #include "workflow/diffusion/geometry.h"
-#include "workflow/samples.h"
+#include "workflow/samples/samples.h"
 
 namespace burnish {
 

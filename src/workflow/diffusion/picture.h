@@ -9,7 +9,7 @@
 #include <string>
 
 #include "runtime/runner.h"
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish {
 

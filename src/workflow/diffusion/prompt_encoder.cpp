@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "models/diffusion/parts.h"
-#include "workflow/batch.h"
+#include "workflow/calls/batch.h"
 
 namespace burnish {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "workflow/diffusion/picture.h"
-#include "workflow/progress.h"
-#include "workflow/samples.h"
+#include "workflow/host/progress.h"
+#include "workflow/samples/samples.h"
 
 namespace burnish {
 

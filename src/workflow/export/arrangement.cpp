@@ -10,9 +10,9 @@
 #include "passes/fix_dimensions.h"
 #include "passes/outputs.h"
 #include "passes/recompose.h"
-#include "workflow/diffusion/part_options.h"
-#include "workflow/export/decoder_files.h"
-#include "workflow/source.h"
+#include "workflow/job/pipeline_options.h"
+#include "workflow/sources/decoder_files.h"
+#include "workflow/sources/source.h"
 
 namespace burnish {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "workflow/export/flags.h"
-#include "workflow/project.h"
+#include "workflow/job/project.h"
 
 namespace burnish {
 

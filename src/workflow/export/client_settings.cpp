@@ -11,7 +11,7 @@
 #include "base/json.h"
 #include "base/mapped_file.h"
 #include "ir/caches.h"
-#include "workflow/source.h"
+#include "workflow/sources/source.h"
 
 namespace burnish {
 

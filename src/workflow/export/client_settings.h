@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "workflow/project.h"
+#include "workflow/job/project.h"
 
 namespace burnish {
 

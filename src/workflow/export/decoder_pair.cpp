@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "ir/caches.h"
-#include "workflow/export/decoder_files.h"
-#include "workflow/source.h"
+#include "workflow/sources/decoder_files.h"
+#include "workflow/sources/source.h"
 
 namespace burnish {
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "workflow/cases.h"
-#include "workflow/project.h"
+#include "workflow/job/project.h"
+#include "workflow/samples/cases.h"
 
 namespace burnish {
 

@@ -5,14 +5,14 @@
 
 #include "base/disk_space.h"
 #include "base/error.h"
-#include "workflow/convert.h"
-#include "workflow/diffusion/part_options.h"
+#include "workflow/candidates/convert.h"
+#include "workflow/candidates/whole_model.h"
 #include "workflow/export/arrangement.h"
 #include "workflow/export/client_settings.h"
 #include "workflow/export/decoder_pair.h"
 #include "workflow/export/onnx_files.h"
-#include "workflow/hub_cache.h"
-#include "workflow/whole_model.h"
+#include "workflow/host/hub_cache.h"
+#include "workflow/job/pipeline_options.h"
 
 namespace burnish {
 

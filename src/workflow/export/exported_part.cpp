@@ -8,14 +8,15 @@
 #include "passes/decompose.h"
 #include "targets/lower.h"
 #include "targets/refused.h"
-#include "workflow/checking.h"
-#include "workflow/convert.h"
+#include "workflow/candidates/checking.h"
+#include "workflow/candidates/convert.h"
 #include "workflow/export/arrangement.h"
-#include "workflow/export/decoder_files.h"
 #include "workflow/export/decoder_pair.h"
 #include "workflow/export/stand_in.h"
 #include "workflow/lossy/half_method.h"
 #include "workflow/lossy/methods.h"
+#include "workflow/sources/decoder_files.h"
+#include "workflow/sources/stored_precision.h"
 
 namespace burnish {
 

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "workflow/cases.h"
+#include "workflow/candidates/workshop.h"
 #include "workflow/export/flags.h"
-#include "workflow/workshop.h"
+#include "workflow/samples/cases.h"
 
 namespace burnish {
 

@@ -9,8 +9,8 @@
 #include "measure/comparison.h"
 #include "measure/weights.h"
 #include "workflow/export/arrangement.h"
-#include "workflow/export/decoder_files.h"
 #include "workflow/export/exported_part.h"
+#include "workflow/sources/decoder_files.h"
 
 namespace burnish {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "workflow/export/flags.h"
-#include "workflow/subject.h"
+#include "workflow/job/subject.h"
 
 namespace burnish {
 

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "pipelines/tokens/config.h"
-#include "workflow/generation/text_format.h"
+#include "workflow/calls/text_format.h"
 #include "workflow/generation/writing.h"
 #include "workflow/media/audio.h"
-#include "workflow/source.h"
+#include "workflow/sessions/session.h"
 
 namespace burnish {
 

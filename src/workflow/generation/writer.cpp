@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
-#include "workflow/document_fields.h"
 #include "workflow/generation/speech_prompt.h"
+#include "workflow/reports/document_fields.h"
 
 namespace burnish {
 

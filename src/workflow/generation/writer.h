@@ -10,7 +10,8 @@
 
 #include "workflow/generation/generator.h"
 #include "workflow/generation/text_request.h"
-#include "workflow/progress.h"
+#include "workflow/host/progress.h"
+#include "workflow/sessions/session.h"
 
 namespace burnish {
 

@@ -8,8 +8,7 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "measure/comparison.h"
-#include "workflow/lossy/sample_split.h"
-#include "workflow/verify_lossy.h"
+#include "workflow/samples/sample_split.h"
 
 namespace burnish {
 namespace {

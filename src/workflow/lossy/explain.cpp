@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "measure/comparison.h"
-#include "workflow/lossy/labels.h"
+#include "workflow/host/printable.h"
+#include "workflow/job/labels.h"
 #include "workflow/lossy/neighbours.h"
-#include "workflow/printable.h"
 
 namespace burnish {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "measure/next_tokens.h"
-#include "workflow/lossy/meaning.h"
-#include "workflow/subject.h"
+#include "workflow/job/subject.h"
+#include "workflow/reports/meaning.h"
 
 namespace burnish {
 

@@ -15,7 +15,7 @@
 #include "passes/precision/narrow.h"
 #include "passes/precision/narrow_forms.h"
 #include "targets/refused.h"
-#include "workflow/lossy/plain_form.h"
+#include "workflow/job/plain_form.h"
 
 namespace burnish {
 namespace {

@@ -9,6 +9,7 @@
 #include "targets/lower.h"
 #include "workflow/lossy/bit_spread.h"
 #include "workflow/lossy/shared_layers.h"
+#include "workflow/sources/stored_precision.h"
 
 namespace burnish {
 namespace {
@@ -187,11 +188,6 @@ std::unique_ptr<Method> linear_method(const Workpiece& work, Form form, const Li
                                       std::shared_ptr<LayerMoments> moments,
                                       std::shared_ptr<Sensitivities> sensitivities) {
   return std::make_unique<LinearMethod>(work, form, format, std::move(moments), std::move(sensitivities));
-}
-
-std::string precision_name(DType weights) {
-  if (weights == DType::kBFloat16) return "bf16";
-  return text("{}{}", is_floating(weights) ? "fp" : "int", bit_width(weights));
 }
 
 }  // namespace burnish

@@ -13,7 +13,4 @@ std::unique_ptr<Method> linear_method(const Workpiece& work, Form form, const Li
                                       std::shared_ptr<LayerMoments> moments,
                                       std::shared_ptr<Sensitivities> sensitivities = nullptr);
 
-/// As `--precision` spells a type of weights.
-std::string precision_name(DType weights);
-
 }  // namespace burnish

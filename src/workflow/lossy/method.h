@@ -8,9 +8,9 @@
 
 #include "measure/taps.h"
 #include "passes/precision/layers.h"
-#include "workflow/forms.h"
+#include "workflow/job/forms.h"
+#include "workflow/job/subject.h"
 #include "workflow/lossy/exam.h"
-#include "workflow/subject.h"
 
 namespace burnish {
 

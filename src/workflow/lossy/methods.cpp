@@ -6,7 +6,7 @@
 #include "workflow/lossy/linear_method.h"
 #include "workflow/lossy/onnx_int8.h"
 #include "workflow/lossy/stored_narrow.h"
-#include "workflow/obstacles.h"
+#include "workflow/sources/obstacles.h"
 
 namespace burnish {
 
@@ -54,45 +54,5 @@ std::vector<std::unique_ptr<Method>> methods_for(const Workpiece& work) {
   if (asked == "bf16") methods.push_back(onnx_half_method(work, kBFloat16));
   return methods;
 }
-
-void check_precision_flags(const BuildOptions& options) {
-  const std::string& precision = options.precision;
-  const std::string& form = options.onnx_form;
-  // `auto` writes nothing in which a row's result depends on its batch.
-  const bool suits =
-      precision == "int8" || (precision == "auto" && form != "dynamic") || (precision == "int4" && form == "blocks");
-  if (!form.empty() && !suits)
-    fail("--onnx-form {} needs --precision int8{}", form, form == "blocks" ? " or int4" : "");
-  if (!options.calibration.empty() &&
-      ((precision != "int8" && precision != "auto") || form == "blocks" || form == "dynamic")) {
-    fail("--calibration is for static int8: --precision int8, with --onnx-form qdq or qoperator");
-  }
-  if (!options.keep_io_types && precision != "fp16" && precision != "bf16") {
-    fail("--keep-io-types=false needs --precision fp16 or bf16");
-  }
-}
-
-std::string precision_of(const Graph& graph) {
-  std::map<std::string, int64_t> counts = {{"fp32", 0}};
-  for_each_node(graph.body, [&](const Node& node) {
-    const auto* bits = std::get_if<int64_t>(node.attributes.find("bits"));
-    // A table may be the largest weight, and says nothing of how the model multiplies.
-    for (const ValueId input : node.op.starts_with("Gather") ? Values() : node.inputs) {
-      const ConstantPtr weight = graph.constant(input);
-      if (!weight || weight->shape().rank() < 2 || !is_real(weight->dtype()) || weight->dtype() == DType::kBool)
-        continue;
-      const bool floats = is_floating(weight->dtype());
-      const int64_t width = bits != nullptr && !floats ? std::max<int64_t>(*bits, 1) : bit_width(weight->dtype());
-      if (width > 16 && weight->dtype() != DType::kFloat32) continue;
-      // Weights of 5 and 6 bits come of asking for 4.
-      const int64_t named = width == 5 || width == 6 ? 4 : width;
-      counts[floats ? precision_name(weight->dtype()) : text("int{}", named)] += 8 * weight->size_bytes() / width;
-    }
-  });
-  const auto most = std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
-  return most->second > counts["fp32"] ? most->first : "fp32";
-}
-
-bool orders_loss(const BuildOptions& options) { return options.precision != "auto" && options.precision != "fp32"; }
 
 }  // namespace burnish

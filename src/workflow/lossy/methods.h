@@ -13,13 +13,4 @@ constexpr double kLeastShareOfOrder = 0.8;
 /// Those that the options ask for and this CPU suits. Within a runtime, the likeliest to be the best comes first.
 std::vector<std::unique_ptr<Method>> methods_for(const Workpiece& work);
 
-/// Fails where the flags of precision contradict each other.
-void check_precision_flags(const BuildOptions& options);
-
-/// That of most of the weights that a graph already has, as `--precision` spells it.
-std::string precision_of(const Graph& graph);
-
-/// Whether the options name a lossy precision, which is an order.
-bool orders_loss(const BuildOptions& options);
-
 }  // namespace burnish

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "workflow/lossy/meaning.h"
+#include "workflow/reports/meaning.h"
 
 namespace burnish {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "workflow/input_hints.h"
 #include "workflow/lossy/mix_search.h"
+#include "workflow/samples/input_hints.h"
 
 namespace burnish {
 namespace {

@@ -6,7 +6,7 @@
 #include "measure/taps.h"
 #include "passes/precision/layers.h"
 #include "workflow/lossy/exam.h"
-#include "workflow/lossy/sample_split.h"
+#include "workflow/samples/sample_split.h"
 
 namespace burnish {
 

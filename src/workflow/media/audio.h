@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/tensor.h"
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish {
 

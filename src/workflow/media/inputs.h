@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "workflow/batch.h"
+#include "workflow/calls/batch.h"
 #include "workflow/media/preprocessor.h"
 
 namespace burnish {

@@ -4,9 +4,9 @@
 #include <cctype>
 
 #include "base/format.h"
-#include "workflow/device.h"
+#include "workflow/devices/device.h"
 #include "workflow/page/written_files.h"
-#include "workflow/stored_probes.h"
+#include "workflow/reports/stored_probes.h"
 
 namespace burnish {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "workflow/report.h"
+#include "workflow/reports/report.h"
 
 namespace burnish {
 

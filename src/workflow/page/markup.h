@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/format.h"
-#include "workflow/printable.h"
+#include "workflow/host/printable.h"
 
 namespace burnish {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "workflow/report.h"
+#include "workflow/reports/report.h"
 
 namespace burnish {
 

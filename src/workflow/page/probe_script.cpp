@@ -6,9 +6,9 @@
 #include "base/format.h"
 #include "measure/noise_floor.h"
 #include "workflow/page/snippet.h"
-#include "workflow/probe_limits.h"
-#include "workflow/source.h"
-#include "workflow/stored_probes.h"
+#include "workflow/reports/probe_limits.h"
+#include "workflow/reports/stored_probes.h"
+#include "workflow/sources/source.h"
 
 namespace burnish {
 namespace {

@@ -2,10 +2,11 @@
 #include <inja/inja.hpp>
 #include <ranges>
 
-#include "workflow/documents.h"
 #include "workflow/page/device_facts.h"
 #include "workflow/page/markup.h"
 #include "workflow/page/plot.h"
+#include "workflow/page/report_document.h"
+#include "workflow/page/report_page.h"
 #include "workflow/page/template.h"
 #include "workflow/page/usage.h"
 #include "workflow/page/verdict.h"

@@ -5,9 +5,9 @@
 
 #include "base/format.h"
 #include "models/diffusion/parts.h"
-#include "workflow/batch.h"
+#include "workflow/calls/batch.h"
+#include "workflow/host/printable.h"
 #include "workflow/page/written_files.h"
-#include "workflow/printable.h"
 
 namespace burnish {
 namespace {

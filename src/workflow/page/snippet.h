@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "workflow/report.h"
+#include "workflow/reports/report.h"
 
 namespace burnish {
 

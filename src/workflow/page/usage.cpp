@@ -9,7 +9,7 @@
 #include "workflow/page/probe_script.h"
 #include "workflow/page/session_code.h"
 #include "workflow/page/snippet.h"
-#include "workflow/source.h"
+#include "workflow/sources/source.h"
 
 namespace burnish {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workflow/host.h"
+#include "workflow/host/host.h"
 
 namespace burnish {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workflow/report.h"
+#include "workflow/reports/report.h"
 
 namespace burnish {
 

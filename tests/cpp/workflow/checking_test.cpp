@@ -1,4 +1,4 @@
-#include "workflow/checking.h"
+#include "workflow/candidates/checking.h"
 
 #include <array>
 

@@ -5,8 +5,9 @@
 #include "support/reports.h"
 #include "workflow/documents.h"
 #include "workflow/page/device_facts.h"
+#include "workflow/page/report_page.h"
 #include "workflow/page/usage.h"
-#include "workflow/probe_limits.h"
+#include "workflow/reports/probe_limits.h"
 
 namespace burnish {
 namespace {

@@ -1,4 +1,4 @@
-#include "workflow/output_folder.h"
+#include "workflow/output/output_folder.h"
 
 #include <thread>
 

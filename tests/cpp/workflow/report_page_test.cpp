@@ -7,6 +7,7 @@
 #include "workflow/documents.h"
 #include "workflow/page/labels.h"
 #include "workflow/page/plot.h"
+#include "workflow/page/report_page.h"
 #include "workflow/page/snippet.h"
 #include "workflow/page/verdict.h"
 

@@ -1,4 +1,4 @@
-#include "workflow/lossy/sample_split.h"
+#include "workflow/samples/sample_split.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-#include "workflow/samples.h"
+#include "workflow/samples/samples.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
