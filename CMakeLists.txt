@@ -24,8 +24,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # Relative paths let every checkout share one cache.
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE_PROGRAM})
+  # Relative paths let every checkout share one cache. Precompiled headers need the sloppiness.
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+      CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE_PROGRAM})
 endif()
 
 if(BURNISH_PYTHON)
@@ -34,6 +35,7 @@ else()
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 endif()
 include(cmake/Dependencies.cmake)
+include(cmake/PrecompiledHeaders.cmake)
 include(cmake/Sanitizers.cmake)
 
 add_library(burnish_options INTERFACE)
@@ -43,6 +45,7 @@ target_compile_options(burnish_options INTERFACE -Wall -Wextra -Wno-missing-fiel
                        $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
                        $<$<BOOL:${BURNISH_WERROR}>:-Werror>)
 target_link_libraries(burnish_options INTERFACE burnish_headers Threads::Threads ${CMAKE_DL_LIBS})
+add_precompiled_headers(layer_headers)
 
 # One static library for each folder of src/, linked to the layers that it may use.
 function(add_layer name)
@@ -57,6 +60,7 @@ function(add_layer name)
   endif()
   add_library(burnish_${name} STATIC ${sources})
   target_link_libraries(burnish_${name} PUBLIC burnish_options ${layer_USES})
+  use_precompiled_headers(burnish_${name} layer_headers)
 endfunction()
 
 add_layer(base)

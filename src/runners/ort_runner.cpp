@@ -31,7 +31,7 @@ bool answers_depend_on_packing(const std::filesystem::path& model) {
 OrtOptions for_model(OrtOptions options, const std::filesystem::path& model) {
   // Packing copies every weight, and only many runs repay it.
   if (options.for_checking && !answers_depend_on_packing(model))
-    options.session_options["session.disable_prepacking"] = "1";
+    options.session_options["session.disable_prepacking"] = std::string("1");
   return options;
 }
 

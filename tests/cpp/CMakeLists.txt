@@ -9,16 +9,27 @@ add_library(burnish_test_support INTERFACE)
 target_include_directories(burnish_test_support INTERFACE .)
 target_link_libraries(burnish_test_support INTERFACE GTest::gtest_main $<TARGET_NAME_IF_EXISTS:GTest::gmock>)
 
+add_precompiled_headers(test_headers gtest/gtest.h)
+target_link_libraries(test_headers PRIVATE burnish_test_support)
+# As CMake compiles an executable's sources.
+set_target_properties(test_headers PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_compile_options(test_headers PRIVATE -O0 -fPIE)
+
+function(add_suite name library)
+  add_executable(${name}_test ${ARGN})
+  # Tests spend their time in the libraries, and compile three times as fast unoptimized.
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE ${library} burnish_test_support)
+  use_precompiled_headers(${name}_test test_headers)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+endfunction()
+
 # One executable for each folder here, linked to the layer of the same name.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 foreach(layer IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources AND TARGET burnish_${layer})
-    add_executable(${layer}_test ${sources})
-    # Tests spend their time in the libraries, and compile three times as fast unoptimized.
-    target_compile_options(${layer}_test PRIVATE -O0)
-    target_link_libraries(${layer}_test PRIVATE burnish_${layer} burnish_test_support)
-    add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
+    add_suite(${layer} burnish_${layer} ${sources})
   endif()
 endforeach()
 
@@ -28,21 +39,16 @@ endif()
 
 # The GPU engine spans several layers.
 file(GLOB sources CONFIGURE_DEPENDS gpu/*.cpp)
-add_executable(gpu_test ${sources} compiler/graph_generator.cpp)
-target_compile_options(gpu_test PRIVATE -O0)
-target_link_libraries(gpu_test PRIVATE burnish_measure burnish_test_support)
+add_suite(gpu burnish_measure ${sources} compiler/graph_generator.cpp)
 target_compile_definitions(gpu_test PRIVATE BURNISH_TEST_COMPILER="${CMAKE_CXX_COMPILER}"
                                             BURNISH_TEST_KERNELS="${PROJECT_SOURCE_DIR}/src/runtime/gpu/kernels"
                                             BURNISH_TEST_MODEL_DIALECT="${CMAKE_CURRENT_SOURCE_DIR}/gpu/dialect_model.cl")
-add_test(NAME gpu COMMAND gpu_test --gtest_brief=1)
 
 add_library(fuzz_targets STATIC fuzz/targets.cpp)
 target_include_directories(fuzz_targets PUBLIC .)
 target_link_libraries(fuzz_targets PUBLIC burnish_flows)
-add_executable(fuzz_test fuzz/findings_test.cpp)
-target_link_libraries(fuzz_test PRIVATE fuzz_targets burnish_test_support)
+add_suite(fuzz fuzz_targets fuzz/findings_test.cpp)
 target_compile_definitions(fuzz_test PRIVATE BURNISH_TEST_FINDINGS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/findings")
-add_test(NAME fuzz COMMAND fuzz_test --gtest_brief=1)
 add_library(fuzzer_main OBJECT fuzz/main.cpp)
 target_link_libraries(fuzzer_main PUBLIC fuzz_targets)
 if(BURNISH_SANITIZE STREQUAL "address")
