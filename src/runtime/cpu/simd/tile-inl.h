@@ -51,6 +51,16 @@ HWY_INLINE void fetch_rows(const float* start, int64_t stride, int64_t rows, int
   }
 }
 
+HWY_INLINE Vector add_product(Vector left, Vector right, Vector sum) {
+#if HWY_TARGET == HWY_AVX2
+  // Left to itself, GCC mixes the steps of an unrolled loop, and with one register to spare it spills the sums.
+  asm volatile("vfmadd231ps %2, %1, %0" : "+x"(sum.raw) : "x"(left.raw), "x"(right.raw));
+  return sum;
+#else
+  return hn::MulAdd(left, right, sum);
+#endif
+}
+
 template <int kRows, int kVectors>
 struct Tile {
   Vector sums[kRows][kVectors];
@@ -81,7 +91,7 @@ struct Tile {
     BURNISH_UNROLL for (int v = 0; v < kVectors; ++v) across[v] = load(right + v * kLanes);
     BURNISH_UNROLL for (int row = 0; row < kRows; ++row) {
       const Vector factor = splat(left[row * left_stride]);
-      BURNISH_UNROLL for (int v = 0; v < kVectors; ++v) sums[row][v] = hn::MulAdd(factor, across[v], sums[row][v]);
+      BURNISH_UNROLL for (int v = 0; v < kVectors; ++v) sums[row][v] = add_product(factor, across[v], sums[row][v]);
     }
   }
 
