@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "formats/onnx/fields.h"
+#include "ir/read_ahead.h"
 
 namespace burnish::onnx {
 namespace {
@@ -76,9 +77,11 @@ std::vector<std::filesystem::path> TensorWriter::write_data(const std::filesyste
   std::vector<std::filesystem::path> paths;
   for (const DataFile& data : files_) {
     AtomicFile file(paths.emplace_back(folder / data.name));
-    for (const ConstantPtr& weight : data.weights) {
+    for (std::span left(data.weights); !left.empty(); left = left.subspan(1)) {
+      // A transposed weight needs all of its source for its first piece, and nothing is written until that is read.
+      const std::jthread reader = read_ahead(left);
       file.pad_to(kPage);
-      write_elements(*weight, file, watch);
+      write_elements(*left.front(), file, watch);
     }
     file.commit();
   }
