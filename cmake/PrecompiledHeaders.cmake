@@ -1,5 +1,5 @@
-# Parsing the standard library is a quarter of the build. clang-tidy reads each source without these, and so still
-# finds a missing include.
+# Parsing the standard library is a quarter of the build. clang-tidy reads a changed source without these, and so
+# still finds a missing include.
 
 set(standard_headers algorithm array bit chrono cmath filesystem functional map memory numeric optional ranges set
     span string unordered_map variant vector)
